@@ -182,6 +182,11 @@ static void await_zero(const _Atomic int *count)
         clock_sleep(50 * NS_PER_US);
 }
 
+void activity_note_failure(const char *reason)
+{
+    record_notice(SEVERITY_FAILURE, "CUPTI gave up, and later GPU work is missing: %s", reason);
+}
+
 void activity_hold_flushes(bool hold)
 {
     atomic_fetch_add(&holds, hold ? 1 : -1);

@@ -18,6 +18,8 @@ bool activity_let_kernels_overlap(void);
 void activity_trace_serially(bool on);
 /* Switches off what can be. */
 void activity_disable(void);
+/* Says that CUPTI has stopped tracing by itself. */
+void activity_note_failure(const char *reason);
 
 /* CUPTI does not say that flushing is safe while another thread builds or tears down a context, so it is
  * avoided. Bracket such calls with this, which waits for a flush under way. */

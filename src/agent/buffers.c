@@ -178,7 +178,7 @@ static void peek_into(struct buffer *buffer)
 
 bool buffers_can_peek(void)
 {
-    return agent.cupti.version >= CUPTI_12_9 && agent.cupti.version / 100 <= CUPTI_13_0 / 100;
+    return agent.cupti.version >= CUPTI_12_9 && agent.cupti.version < CUPTI_13_1;
 }
 
 void buffers_peek(void)

@@ -271,8 +271,8 @@ static void on_resource(struct thread *thread, CUpti_CallbackId id, const CUpti_
 static void on_state(CUpti_CallbackId id, const CUpti_StateData *state)
 {
     if (id == CUPTI_CBID_STATE_FATAL_ERROR)
-        record_notice(SEVERITY_FAILURE, "CUPTI gave up, and later GPU work is missing: %s",
-                      state->notification.message ? state->notification.message : "it gave no reason");
+        activity_note_failure(state->notification.message ? state->notification.message
+                                                          : "it gave no reason");
 }
 
 void CUPTIAPI calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

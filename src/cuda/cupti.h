@@ -11,6 +11,7 @@
 #define CUPTI_12_9 27
 #define CUPTI_13_0 130000
 #define CUPTI_13_0_1 130001
+#define CUPTI_13_1 130100
 #define CUPTI_13_2 130200
 #define CUPTI_13_3 130300
 

@@ -145,6 +145,14 @@ def test_a_refusal_names_the_fix_and_keeps_the_trace(options, refuse, says):
     on_standin(*options, steps="launch=k exit=3", refuse=refuse, status=3)
 
 
+@pytest.mark.parametrize(("version", "gives_up"), [(27, True), (130001, False)])
+def test_a_trace_that_ends_with_refused_pc_samples_says_so(version, gives_up):
+    knobs = {"refuse": "cuptiPCSamplingGetData", "cupti_version": version}
+    done, _ = on_standin("--pc-sampling", steps="launch=k,5 sync", status=125, **knobs)
+    assert "another tool holds the counters" in prose(done.stderr)
+    assert ("later GPU work is missing" in prose(done.stderr)) == gives_up
+
+
 def test_names_stay_as_asked_and_approximate_ones_are_marked_outside_the_cells():
     names = ["GLD Request", "tex0_cache_sector_queries", "achieved_occupancy", "l2_utilization", "a__b.sum"]
     done, launches = on_standin(

@@ -1,4 +1,5 @@
 /* PC sampling: where warps are, and what they wait for. Kernels are neither replayed nor serialised. */
+#include "agent/activity.h"
 #include "agent/counters/sources.h"
 #include "agent/feature.h"
 #include "agent/record.h"
@@ -135,7 +136,7 @@ static void drain(struct sampler *sampler)
                         "read PC samples", &err);
         access_refused("PC samples", sampler->device, &err);
         if (access_device(sampler->context) == UNKNOWN) /* It has forgotten a live context. */
-            record_notice(SEVERITY_FAILURE, "CUPTI gave up, and later GPU work is missing");
+            activity_note_failure("it was refused PC samples");
         sampler->refused = true;
     }
 }

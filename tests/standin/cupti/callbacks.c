@@ -189,11 +189,13 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text)
     return CUPTI_SUCCESS;
 }
 
+_Atomic bool cupti_forgot_contexts;
+
 /* A function that stores one fact about its argument. */
 #define GETTER(name, Argument, Result, value) \
     CUptiResult name(Argument object, Result *result) \
     { \
-        if (!object) \
+        if (!object || cupti_forgot_contexts) \
             return CUPTI_ERROR_INVALID_PARAMETER; \
         *result = value; \
         return CUPTI_SUCCESS; \

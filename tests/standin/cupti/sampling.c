@@ -123,6 +123,10 @@ static void deliver(CUpti_PCSamplingData *data)
 
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *params)
 {
+    if (standin_refuses(__func__)) {
+        cupti_forgot_contexts = cupti_version() < 130000;
+        return CUPTI_ERROR_UNKNOWN;
+    }
     return SUCCEEDS(deliver(params->pcSamplingData));
 }
 

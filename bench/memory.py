@@ -3,7 +3,6 @@
 import os
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peers
@@ -24,8 +23,7 @@ peers.need_gpu()
 with tempfile.TemporaryDirectory() as scratch:
     profile = Path(scratch, "profile")
     print("Resident MiB after each million launches")
-    with ThreadPoolExecutor() as pool:
-        floor, agent = pool.map(resident, ["cupti", "warpspy"], [profile, profile])
+    floor, agent = resident("cupti", profile), resident("warpspy", profile)
     launches = peers.checked_summary(profile)["kernels"][0]["calls"]
     reader = os.spawnv(os.P_NOWAIT, peers.WARPSPY, [peers.WARPSPY, "report", str(profile)])
     _, _, usage = os.wait4(reader, 0)

@@ -179,7 +179,7 @@ static int64_t name_of(struct api_function *function)
 static struct origin_of_work origin_of_call(const struct thread *thread)
 {
     return (struct origin_of_work){thread->slot->call.range, thread->slot->call.stack,
-                                   !thread->call_in_window};
+                                   !thread->call_in_window, thread->slot->call.start};
 }
 
 static void begin_call(struct thread *thread, struct api_function *function, CUpti_CallbackDomain domain,

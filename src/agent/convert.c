@@ -7,6 +7,8 @@
 #include "agent/window.h"
 #include "base/clock.h"
 
+#define CLOCKS_DIFFER_NS (100 * NS_PER_MS) /* Far more than the GPU's times ever lag the host's. */
+
 static _Atomic int64_t single_kernels, records, contexts;
 
 static int64_t known_time(uint64_t time)
@@ -39,11 +41,23 @@ static struct work_row work_of(uint64_t start, uint64_t end, uint32_t correlatio
                              .flags = timed ? 0 : WORK_UNFINISHED};
 }
 
+/* Very rarely, on a GPU that several processes keep busy, a kernel comes with a true end and a start from
+ * when its context was new. One such kernel can outweigh all the others. */
+static bool starts_before_its_call(const struct work_row *work)
+{
+    if (work->end - work->start <= CLOCKS_DIFFER_NS)
+        return false;
+    int64_t called = origins_time(work);
+    return work->start < called - CLOCKS_DIFFER_NS && work->end > called - CLOCKS_DIFFER_NS;
+}
+
 /* Starts a row of `size` bytes with the shared columns; false if the work lies outside the window. */
 static bool begin_row(void *row, size_t size, struct work_row work)
 {
     if (!origins_apply(&work))
         return false;
+    if (starts_before_its_call(&work))
+        work.start = work.end = UNKNOWN;
     memset(row, 0xff, size);
     memcpy(row, &work, sizeof work);
     return true;

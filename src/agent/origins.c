@@ -5,6 +5,7 @@
 
 #define CALL_SLOTS (1 << 19)
 #define NODE_SLOTS (1 << 19)
+#define TIME_SLOTS (1 << 17)
 #define EXCLUDED UINT64_MAX
 #define WIDEN_STEP (1 << 20)
 
@@ -14,7 +15,7 @@ struct slot {
 };
 
 static _Alignas(4096) struct {
-    struct slot calls[CALL_SLOTS], nodes[NODE_SLOTS];
+    struct slot calls[CALL_SLOTS], nodes[NODE_SLOTS], times[TIME_SLOTS];
 } tables;
 
 static _Atomic int64_t recent_correlation;
@@ -57,7 +58,9 @@ static struct slot *node_slot(uint64_t node)
 
 void origins_note_call(uint32_t correlation, struct origin_of_work origin)
 {
-    put(&tables.calls[correlation % CALL_SLOTS], (uint64_t)origins_widen(correlation), pack(origin));
+    uint64_t key = (uint64_t)origins_widen(correlation);
+    put(&tables.calls[key % CALL_SLOTS], key, pack(origin));
+    put(&tables.times[key % TIME_SLOTS], key, (uint64_t)origin.time);
 }
 
 void origins_note_node(uint64_t node, struct origin_of_work origin)
@@ -78,6 +81,12 @@ bool origins_apply(struct work_row *work)
     work->capture_range = (int64_t)(node >> 32);
     work->stack = (uint32_t)node ? (uint32_t)node : (uint32_t)call;
     return call != EXCLUDED;
+}
+
+int64_t origins_time(const struct work_row *work)
+{
+    uint64_t key = (uint64_t)work->correlation, time = get(&tables.times[key % TIME_SLOTS], key);
+    return time ? (int64_t)time : UNKNOWN;
 }
 
 void origins_reset(void)

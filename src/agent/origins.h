@@ -1,4 +1,4 @@
-/* Carries what a call knew (its range, its stack, whether it was in the window) to its GPU records. */
+/* Carries what a call knew (its range, stack and time, whether it was in the window) to its GPU records. */
 #pragma once
 
 #include "format/schema.h"
@@ -6,6 +6,7 @@
 struct origin_of_work {
     int64_t range, stack;
     bool excluded; /* Issued outside the window. */
+    int64_t time;  /* When the call began, or UNKNOWN. */
 };
 
 /* CUPTI's correlation ids wrap after 2^32 calls; these do not. */
@@ -17,4 +18,6 @@ void origins_note_node(uint64_t node, struct origin_of_work origin);
 void origins_clone_node(uint64_t original, uint64_t clone);
 /* Fills the range and stack columns from `correlation` and `node`. False if the work is to be left out. */
 bool origins_apply(struct work_row *work);
+/* When the call that issued this work began; UNKNOWN unless it is a recent one. */
+int64_t origins_time(const struct work_row *work);
 void origins_reset(void);

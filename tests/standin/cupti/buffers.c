@@ -66,9 +66,10 @@ void buffers_add(const void *record, const struct work *work, size_t times_offse
         __atomic_store_n((uint32_t *)place, work ? kind | UNFINISHED : kind, __ATOMIC_RELEASE);
         current->used += size;
         if (work) {
+            bool early = work->correlation == standin_setting("STANDIN_EARLY_START", -1);
             current->pending[current->pending_count++] =
-                (struct pending){(uint32_t *)place, (uint64_t *)(place + times_offset), work->start,
-                                 work->end, work->stream->context};
+                (struct pending){(uint32_t *)place, (uint64_t *)(place + times_offset),
+                                 work->start - early * NS_PER_S, work->end, work->stream->context};
         }
     } else {
         dropped++;

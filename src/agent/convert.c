@@ -41,8 +41,8 @@ static struct work_row work_of(uint64_t start, uint64_t end, uint32_t correlatio
                              .flags = timed ? 0 : WORK_UNFINISHED};
 }
 
-/* Very rarely, on a GPU that several processes keep busy, a kernel comes with a true end and a start from
- * when its context was new. One such kernel can outweigh all the others. */
+/* Very rarely a kernel comes with a true end and a start from when its context was new. One such kernel can
+ * outweigh all the others. */
 static bool starts_before_its_call(const struct work_row *work)
 {
     if (work->end - work->start <= CLOCKS_DIFFER_NS)

@@ -28,6 +28,8 @@ static enum channel_outcome open_block(struct channel *channel, struct error *er
     if (channel->fd < 0 || fcntl(channel->fd, F_GET_SEALS) <= 0 || fstat(channel->fd, &file) != 0 ||
         !proc_status(channel->pid, &status))
         return CHANNEL_ABSENT;
+    if (!channel_alive(channel)) /* The agent moves its descriptor before sealing: this was the old one. */
+        return CHANNEL_ABSENT;
     void *block = file.st_size == sizeof *channel->block
                       ? mmap(NULL, sizeof *channel->block, PROT_READ | PROT_WRITE, MAP_SHARED, channel->fd, 0)
                       : MAP_FAILED;

@@ -140,7 +140,7 @@ def test_a_kernel_said_to_start_before_its_launch_is_untimed():
     summary = traced("launch=short,20 launch=long,2,150ms sync", early_start=10)
     timed = {kernel["name"]: (kernel["calls"], kernel["timed_calls"]) for kernel in summary["kernels"]}
     assert timed == {"long": (2, 2), "short": (20, 19)}
-    assert summary["processes"][0]["untimed"] == 1 and not summary.get("unfinished")
+    assert summary["processes"][0]["untimed"] == 1 and summary["unfinished"] == []
 
 
 def test_what_cupti_drops_is_counted_and_shown():

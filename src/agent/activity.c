@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #define HOLD_PATIENCE_NS (2 * NS_PER_S)
+#define RESTING_PERIOD_MS 1000
 #define KIND(name) CUPTI_ACTIVITY_KIND_##name
 
 static pthread_mutex_t kinds_lock = PTHREAD_MUTEX_INITIALIZER; /* Never taken in a callback for buffers. */
@@ -192,6 +193,13 @@ void activity_hold_flushes(bool hold)
     atomic_fetch_add(&holds, hold ? 1 : -1);
     if (hold)
         await_zero(&flushes);
+}
+
+/* Left alone, CUPTI's thread wakes for each full buffer. With pinned device buffers it then gives about one
+ * kernel in a million a false start, on some hosts. */
+void activity_take_over_flushing(bool ours)
+{
+    agent.cupti.cuptiActivityFlushPeriod(ours ? RESTING_PERIOD_MS : 0);
 }
 
 static void flush(bool forced)

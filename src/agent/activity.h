@@ -24,6 +24,8 @@ void activity_note_failure(const char *reason);
 /* CUPTI does not say that flushing is safe while another thread builds or tears down a context, so it is
  * avoided. Bracket such calls with this, which waits for a flush under way. */
 void activity_hold_flushes(bool hold);
+/* While flushing is ours, CUPTI's own thread rests. The setting would outlast the session. */
+void activity_take_over_flushing(bool ours);
 /* A forced flush also takes the records of unfinished work, which then never get their times. */
 void activity_flush(bool forced);
 /* Flushes until recorded work has finished, for as long as some finishes within each `patience_ns`. */

@@ -85,7 +85,12 @@ static bool begin_tracing(struct error *err)
     window_reset();
     stacks_start();
     features_start();
-    return window_open_if_due(err) && (flusher_start() || error_set(err, "cannot start a thread"));
+    if (!window_open_if_due(err))
+        return false;
+    if (!flusher_start())
+        return error_set(err, "cannot start a thread");
+    activity_take_over_flushing(true);
+    return true;
 }
 
 static void close_recording(enum ending how, int64_t status)
@@ -217,6 +222,7 @@ void agent_stop(bool finalize)
         finalize = flusher_stop() && finalize;
         FEATURES_CALL(active_features, stop);
         activity_flush(true);
+        activity_take_over_flushing(false);
         /* Finalizing after anything was switched off has left CUPTI unable to start again. */
         calls_disable(!finalize);
         if (!finalize)

@@ -38,6 +38,7 @@
     O(cuptiActivityEnableAndDump) \
     F(cuptiActivityDisable) \
     F(cuptiActivityFlushAll) \
+    F(cuptiActivityFlushPeriod) \
     F(cuptiActivityGetNextRecord) \
     F(cuptiActivityGetNumDroppedRecords) \
     O(cuptiActivityEnableLatencyTimestamps) \

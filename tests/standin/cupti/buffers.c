@@ -31,6 +31,7 @@ static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static _Atomic size_t dropped;
 static _Atomic bool pinned, working;
+static _Atomic int64_t period_ns;
 static pthread_t worker;
 static pid_t owner;
 
@@ -134,9 +135,11 @@ static void deliver(bool also_current, bool forced)
 
 static void *deliver_full_buffers(void *unused)
 {
-    while (working) {
-        clock_sleep(5 * NS_PER_MS);
+    for (int64_t last = clock_steady(); working; clock_sleep(5 * NS_PER_MS)) {
+        if (clock_steady() - last < period_ns)
+            continue;
         deliver(false, false);
+        last = clock_steady();
     }
     return unused;
 }
@@ -168,9 +171,17 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds)
+{
+    period_ns = milliseconds * NS_PER_MS;
+    return CUPTI_SUCCESS;
+}
+
 /* Buffers that were not flushed first are lost. */
 void buffers_finalize(void)
 {
+    if (period_ns)
+        standin_misuse("a flush period left behind for the next profiler");
     if (atomic_exchange(&working, false))
         pthread_join(worker, NULL);
     pthread_mutex_lock(&filling);

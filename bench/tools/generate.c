@@ -183,6 +183,7 @@ static void add_batch(struct rank *rank)
     add_call(rank, CALL_COPY, rank->step_frame, 0);
     place_work(rank, (struct work_row *)&copy, 0, BATCH_NS, rank->step_frame);
     copy.flags = WORK_ASYNC;
+    row_clear((struct sampling_row *)&copy.issued);
     builder_row(rank->builder, ROW_COPY, &copy);
 }
 
@@ -229,6 +230,7 @@ static void add_kernel(struct rank *rank, int64_t number, int64_t range, int64_t
         kernel.graph = 1;
         kernel.node = (INT64_C(1) << 32) + number;
     }
+    row_clear((struct sampling_row *)&kernel.issued);
     builder_row(rank->builder, ROW_KERNEL, &kernel);
 }
 

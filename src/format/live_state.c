@@ -23,6 +23,7 @@ static const struct {
     [ROW_PCIE] = {COLUMN_BIT(pcie, device) | COLUMN_BIT(pcie, domain) | COLUMN_BIT(pcie, secondary_bus), 1 << 10},
     [ROW_MEMORY] = {COLUMN_BIT(memory, address), 1 << 17},
     [ROW_LEVEL] = {COLUMN_BIT(level, device) | COLUMN_BIT(level, name), 1 << 10},
+    [ROW_NODE] = {COLUMN_BIT(node, graph) | COLUMN_BIT(node, node), 1 << 17},
 };
 /* clang-format on */
 

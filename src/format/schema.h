@@ -13,6 +13,7 @@
 #include "format/rows/host.h"
 #include "format/rows/meta.h"
 #include "format/rows/openacc.h"
+#include "format/rows/sampled.h"
 
 #include <string.h>
 
@@ -52,7 +53,11 @@
     K(SPAN, span, "stretches of time that have no kind of their own") \
     K(ARG, arg, "arguments of spans, calls and GPU work") \
     K(LEVEL, level, "quantities of a process that change in steps") \
-    K(WINDOW, window, "when recording paused and went on")
+    K(WINDOW, window, "when recording paused and went on") \
+    K(COUNTED, counted, "kernel launches that were counted and not timed") \
+    K(REPLAY, replay, "graph replays that were timed as a whole") \
+    K(NODE, node, "what the graphs of those replays hold") \
+    K(PROGRESS, progress, "how far streams had got")
 
 enum row_kind {
     ROW_STRING, /* Not rows: text, with the ids that STRING columns hold. */
@@ -90,6 +95,8 @@ enum field_type {
 ROW_KINDS(K)
 /* The start of a kernel_row, copy_row or memset_row. */
 K(WORK, work, "")
+/* Their end. */
+K(SAMPLING, sampling, "")
 #undef K
 /* clang-format on */
 

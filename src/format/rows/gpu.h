@@ -52,6 +52,7 @@ enum work_flag {
     WORK_DISTURBED = 4,    /* Counter collection changed its time: leave it out of timing statistics. */
     WORK_UNFINISHED = 8,   /* Issued, and not known to have finished. It has no times. */
     WORK_FROM_DEVICE = 16, /* A kernel that another kernel launched. */
+    WORK_COUNTED = 32,     /* Left out of the timed sample on purpose. It has no times. */
 };
 
 /* Kernels, copies and memsets begin with these columns, so that one loop serves all: see work_row. */
@@ -68,7 +69,7 @@ enum work_flag {
     C(range, FRAME, "innermost NVTX range around the issuing call", .role = HOLDS_RANGE) \
     C(capture_range, FRAME, "innermost NVTX range around the call that made a graph node", .role = HOLDS_CAPTURE_RANGE) \
     C(stack, FRAME, "innermost stack frame of the issuing call, or of a graph node's capture") \
-    C(flags, INT, "sum of 1 asynchronous, 2 serialised, 4 disturbed by counter collection, 8 unfinished, 16 launched by a kernel", .role = HOLDS_DETAIL)
+    C(flags, INT, "sum of 1 asynchronous, 2 serialised, 4 disturbed by counter collection, 8 unfinished, 16 launched by a kernel, 32 counted and not timed on purpose", .role = HOLDS_DETAIL)
 
 #define KERNEL_COLUMNS(C, E) \
     WORK_COLUMNS(C, E) \
@@ -91,7 +92,8 @@ enum work_flag {
     C(carveout, INT, "the share of an SM's shared memory that the kernel asked for, in percent, if it asked") \
     C(cluster_blocks, INT, "blocks of a cluster, if it was launched in clusters") \
     C(active_clusters, INT, "most of those clusters that the GPU holds at once") \
-    C(overlap_ns, INT, "how much of its time the kernel before it on its stream was still running; readers work it out", .unit = VALUE_NS, .role = HOLDS_DETAIL)
+    C(overlap_ns, INT, "how much of its time the kernel before it on its stream was still running; readers work it out", .unit = VALUE_NS, .role = HOLDS_DETAIL) \
+    SAMPLING_COLUMNS(C, E)
 
 #define COPY_COLUMNS(C, E) \
     WORK_COLUMNS(C, E) \
@@ -103,13 +105,15 @@ enum work_flag {
     C(source_context, INT, "context read, for a peer copy") \
     C(target_device, INT, "device written, for a peer copy") \
     C(target_context, INT, "context written, for a peer copy") \
-    C(copies, INT, "how many copies it stands for, if it is a batch of several")
+    C(copies, INT, "how many copies it stands for, if it is a batch of several") \
+    SAMPLING_COLUMNS(C, E)
 
 #define MEMSET_COLUMNS(C, E) \
     WORK_COLUMNS(C, E) \
     C(bytes, INT, "bytes set", .unit = VALUE_BYTES) \
     C(value, INT, "value written") \
-    E(memory_kind, MEMORY_KIND, "memory written")
+    E(memory_kind, MEMORY_KIND, "memory written") \
+    SAMPLING_COLUMNS(C, E)
 
 #define UNIFIED_COLUMNS(C, E) \
     C(start, TIME, "when it began") \

@@ -65,7 +65,7 @@ enum overhead_kind {
     C(name, STRING, "the kernel's symbol", .role = HOLDS_KERNEL) \
     C(context, INT, "context id") \
     C(stream, INT, "stream id", .role = HOLDS_STREAM) \
-    C(node, INT, "graph node id") \
+    C(node, INT, "graph node id; for a graph that is timed as a whole, the graph's id") \
     C(range, FRAME, "innermost NVTX range around the call", .role = HOLDS_RANGE) \
     C(stack, FRAME, "innermost stack frame of the call")
 

@@ -99,6 +99,14 @@ const char *process_label(const struct profile *profile, const struct process *p
     return NULL;
 }
 
+const char *process_thread_name(const struct profile *profile, const struct process *process, int64_t id)
+{
+    const char *name = process_label(profile, process, OBJECT_THREAD, id);
+    if (name || id == UNKNOWN)
+        return name;
+    return id == process->info.pid ? "main" : process_label(profile, process, OBJECT_TASK, id);
+}
+
 const struct device_row *process_device(const struct process *process, int64_t id)
 {
     vec_each (device, &process->devices)

@@ -120,6 +120,8 @@ uint64_t profile_identity(const struct profile *profile, uint64_t seed);
 
 /* Each returns NULL when the recording does not say. */
 const char *process_fact(const struct profile *profile, const struct process *process, const char *key);
+/* What the program called it through NVTX, or else "main", or else what the system calls it. */
+const char *process_thread_name(const struct profile *profile, const struct process *process, int64_t id);
 const char *process_label(const struct profile *profile, const struct process *process,
                           enum object_kind object, int64_t id);
 const struct device_row *process_device(const struct process *process, int64_t id);

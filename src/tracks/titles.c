@@ -37,8 +37,7 @@ struct label titles_owner(const struct profile *profile, const struct process *p
     if (scope == SCOPE_PROCESS)
         return (struct label){""};
     if (scope == SCOPE_THREAD)
-        return label_numbered("Thread", key->owner,
-                              process_label(profile, process, OBJECT_THREAD, key->owner));
+        return label_numbered("Thread", key->owner, process_thread_name(profile, process, key->owner));
     const struct device_row *device = process_device(process, key->owner);
     const char *name = process_label(profile, process, OBJECT_DEVICE, key->owner);
     return label_numbered("GPU", key->owner, name || !device ? name : profile_text(profile, device->name));

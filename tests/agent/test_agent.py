@@ -15,6 +15,7 @@ from support import (
     sql,
     standin,
 )
+from viewing import Viewer
 
 EVERYTHING = (
     "alloc=4M copy=HtoD,4M launch=k,301,5us stream=1 memset=1k copy=DtoD,64k migrate=2M "
@@ -248,3 +249,12 @@ def test_rare_calls_that_do_work_are_kept():
         "cuSignalExternalSemaphoresAsync",
         "cuMemSetAccess",
     }
+
+
+def test_threads_get_the_names_that_the_system_has_for_them():
+    named = "threads=1 { rename=loader launch=a } threads=1 { rename=os name_thread=given launch=b }"
+    traced(f"launch=k {named} threads=2 {{ launch=c }} sync")
+    assert sql("SELECT name FROM label WHERE object = 'task' ORDER BY 1") == [("loader",), ("os",)]
+    with Viewer("profile") as viewer:
+        names = [track["owner_label"].partition(" · ")[2] for track in viewer.tracks("api")]
+    assert names == ["main", "loader", "given", "", ""]

@@ -4,6 +4,7 @@
  * interrupted. The signal is SIGURG, which is ignored by default: one left over at an exec harms nothing. */
 #include "agent/feature.h"
 #include "agent/session/record.h"
+#include "agent/session/thread_name.h"
 #include "agent/session/timebase.h"
 #include "agent/session/window.h"
 #include "agent/stacks/native_stack.h"
@@ -77,11 +78,16 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     errno = host_errno;
 }
 
-static bool is_ours(pid_t id)
+/* Records the thread's name; false if the thread is one of ours. */
+static bool introduce(pid_t id)
 {
     char path[64], name[32];
     snprintf(path, sizeof path, "/proc/self/task/%d/comm", id);
-    return file_read_small(path, name, sizeof name) > 0 && text_starts(name, "warpspy-");
+    if (file_read_small(path, name, sizeof name) <= 0)
+        return true;
+    name[strcspn(name, "\n")] = '\0';
+    thread_name_record(id, name);
+    return !text_starts(name, "warpspy-");
 }
 
 static void see_thread(pid_t id)
@@ -100,7 +106,7 @@ static void see_thread(pid_t id)
         record_notice(SEVERITY_WARNING, "the process had over %d threads, and the others have no CPU samples",
                       MOST_THREADS);
     }
-    if (thread_count == MOST_THREADS || is_ours(id) || timer_create(clock, &event, &thread->timer) != 0)
+    if (thread_count == MOST_THREADS || !introduce(id) || timer_create(clock, &event, &thread->timer) != 0)
         return;
     timer_settime(thread->timer, 0,
                   &(struct itimerspec){clock_timespec(period_ns), clock_timespec(period_ns)}, NULL);

@@ -1,5 +1,7 @@
 #include "agent/session/thread.h"
 
+#include "agent/session/thread_name.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -78,6 +80,8 @@ static void join_session(struct thread *thread)
     autograd_join(&thread->autograd, epoch);
     memset(thread->streams, 0, sizeof thread->streams);
     thread_publish_ranges(thread, 0);
+    if (thread->ring)
+        thread_name_record_own(thread->id);
 }
 
 struct thread *thread_self(void)

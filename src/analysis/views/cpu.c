@@ -152,7 +152,7 @@ static void add_threads(struct sums *sums, struct report *report)
         table_int(table, thread->id);
         put_share(table, sums, thread->weight.ns);
         table_int(table, thread->weight.samples);
-        table_text(table, process_label(sums->profile, thread->process, OBJECT_THREAD, thread->id));
+        table_text(table, process_thread_name(sums->profile, thread->process, thread->id));
     }
 }
 

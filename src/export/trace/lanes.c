@@ -27,7 +27,8 @@ const char *lanes_text(struct trace *trace, const char *format, ...)
 
 static const char *titled(struct trace *trace, const char *noun, enum object_kind object, int64_t id)
 {
-    const char *label = process_label(trace->profile, trace->process, object, id);
+    const char *label = object == OBJECT_THREAD ? process_thread_name(trace->profile, trace->process, id)
+                                                : process_label(trace->profile, trace->process, object, id);
     if (id == UNKNOWN)
         return noun;
     return lanes_text(trace, "%s %" PRId64 "%s%s", noun, id, label ? " " : "", label ? label : "");

@@ -54,9 +54,10 @@ enum object_kind {
     OBJECT_DEVICE,
     OBJECT_CONTEXT,
     OBJECT_STREAM,
-    OBJECT_CATEGORY
+    OBJECT_CATEGORY,
+    OBJECT_TASK, /* A thread, under the name that the system has for it. */
 };
-#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category"
+#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category", "task"
 
 /* clang-format off */
 #define PROCESS_COLUMNS(C, E) \
@@ -94,7 +95,7 @@ enum object_kind {
 #define LABEL_COLUMNS(C, E) \
     E(object, OBJECT_KIND, "kind of thing named") \
     C(id, INT, "its id") \
-    C(name, STRING, "the name that the program or the user gave it") \
+    C(name, STRING, "the name that the program or the user gave it; for a task, the system's name for that thread") \
     C(domain, STRING, "for a category, its NVTX domain")
 
 #define CLOCK_COLUMNS(C, E) \

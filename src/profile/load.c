@@ -4,6 +4,7 @@
 #include "profile/gaps.h"
 #include "profile/masking.h"
 #include "profile/samples.h"
+#include "profile/stacks.h"
 #include "profile/store.h"
 #include "profile/unmatched.h"
 
@@ -280,11 +281,13 @@ bool profile_update(struct profile *profile, struct process *process, bool runni
         return false;
     struct cursor *cursor = cursor_open(profile, process);
     struct loading loading = {profile, process};
+    size_t known_frames = profile->frames.count;
     for (size_t number = process->store->damaged.count;
          number < process_chunk_count(process) && room_left(process) >= 0; number++)
         load_chunk(&loading, cursor, number);
     cursor_close(cursor);
     masking_apply(profile, process);
+    stacks_find_backward(profile, known_frames);
     gaps_find(process);
     list_partitions(process);
     samples_find_period(profile, process);

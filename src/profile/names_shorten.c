@@ -34,6 +34,8 @@ static const char *const wrappers[] = {
     "*ary_transform_f", "wrapped_function", "ParallelForAgent", "enable_sm*"};
 /* Those of them whose first argument is the type of the data. */
 static const char *const typed_wrappers[] = {"*Functor", "ReduceOp"};
+/* CUTLASS's kernels that only launch their argument. */
+static const char *const launchers[] = {"Kernel", "Kernel2"};
 static const char *const scalars[] = {
     "bool", "char", "short", "int", "long", "long long", "unsigned *", "signed *", "float", "double", "Half",
     "BFloat16", "__half", "__nv_bfloat16", "complex", "*[*]", "* const"};
@@ -219,8 +221,8 @@ char *names_shorten(const char *full)
                  {1, false, 1, SIZE_MAX}};
     struct term term = term_of(function_of(full));
 
-    if (text_starts(full, "void cutlass::Kernel") &&
-        span_size(term.arguments)) /* It only launches its argument. */
+    if (text_starts(full, "void cutlass") && is_one_of(term.word, launchers, COUNT_OF(launchers)) &&
+        span_size(term.arguments))
         term = term_of(term.arguments);
     if (!span_size(term.word))
         return must_strdup(full);

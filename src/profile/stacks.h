@@ -7,10 +7,18 @@
  * header or generated code. Failing that, the nearest thing: the innermost outside PyTorch and CUDA. 0 for 0.
  */
 int64_t stacks_user_frame(const struct profile *profile, int64_t stack);
+/* A stack as people are shown it, innermost first, without generated files and wrappers that only pass a call
+ * on: `for (id = stacks_shown(profile, stack); id; id = stacks_caller(profile, id))`. Ranges are all shown.
+ */
+int64_t stacks_shown(const struct profile *profile, int64_t stack);
+int64_t stacks_caller(const struct profile *profile, int64_t frame);
 /* Such as "train.py:42", or a function's name where there is no line. To be freed; NULL for 0. */
 char *stacks_location(const struct profile *profile, int64_t frame);
 /* A frame's function; for a native frame without a symbol, its module and address. To be freed. */
 char *stacks_function(const struct profile *profile, int64_t frame);
+
+/* For the loader, after it has added the frames from `from` on. */
+void stacks_find_backward(struct profile *profile, size_t from);
 
 /* Whether a source file is installed or generated. */
 bool stacks_is_library_file(const char *path);

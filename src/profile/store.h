@@ -22,6 +22,7 @@ struct profile_store {
     VEC(uint32_t) keyed_frames, first_ranges; /* Frame ids: by the key's number, and by the name's id. */
     VEC(uint16_t) frame_depths;
     uint32_t lost_string;
+    int64_t only_backward; /* A frame of backward(); 0 if there is none, UNKNOWN if several lines call it. */
     struct names *names;
 };
 

@@ -176,7 +176,7 @@ static void add_stack(struct report *report, const struct finding *finding)
     struct table *table = report_add_table(report, "stack", "Stack", columns, COUNT_OF(columns));
     for (size_t column = schema->field_count; column-- > 0;) {
         int64_t id = schema->fields[column].type == FIELD_FRAME ? finding->row[column] : 0;
-        for (; id; id = profile->frames.at[id].parent) {
+        for (id = stacks_shown(profile, id); id; id = stacks_caller(profile, id)) {
             const struct frame_row *frame = &profile->frames.at[id];
             char *function = stacks_function(profile, id);
             table_text(table, schema_label(ROW_FRAME, COLUMN_INDEX(frame, kind), frame->kind));

@@ -121,7 +121,10 @@ build()
 
 
 @not_sanitized
-def test_autograd_work_is_put_down_to_the_backward_call_whatever_other_threads_do():
+@pytest.mark.parametrize(
+    ("work", "names"), [("cuda.cuCtxSynchronize", ("backward", "<module>")), ("hook", ("wait", "backward"))]
+)
+def test_autograd_work_is_put_down_to_the_backward_call_whatever_other_threads_do(work, names):
     Path("site-packages/torch/autograd").mkdir(parents=True)
     Path("site-packages/torch/autograd/__init__.py").write_text("def backward(step):\n    step()\n")
     script = """
@@ -130,6 +133,9 @@ libc = ctypes.CDLL(None)
 class Kernel(ctypes.Structure):
     _fields_ = [("name", ctypes.c_char_p), ("ns", ctypes.c_int64), ("faults", ctypes.c_bool)]
 kernel = Kernel(b"seed", 100)
+def wait(_):
+    cuda.cuCtxSynchronize()
+hook = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(wait)
 def step():
     cuda.cuCtxSetCurrent(context)
     cuda.cuLaunchKernel(ctypes.byref(kernel), 1, 1, 1, 1, 1, 1, 0, None, None, None)
@@ -138,13 +144,16 @@ def step():
     loader.join()
     libc.prctl(15, b"pt_autograd_0")  # A new thread has its maker's name.
     worker = ctypes.c_ulong()
-    libc.pthread_create(ctypes.byref(worker), None, cuda.cuCtxSynchronize, None)
+    libc.pthread_create(ctypes.byref(worker), None, WORK, None)
     libc.pthread_join(worker, None)
 torch.autograd.backward(step)
 """
-    profile_lines(sys.executable, script)
-    waits = query("select f.name from api a join frame f on f.id = a.stack where a.name = 'cuCtxSynchronize'")
-    assert waits == [{"name": "backward"}]
+    profile_lines(sys.executable, script.replace("WORK", work))
+    waits = query(
+        "select f.name, p.name as caller from api a join frame f on f.id = a.stack"
+        " join frame p on p.id = f.parent where a.name = 'cuCtxSynchronize'"
+    )
+    assert [tuple(wait.values()) for wait in waits] == [names]
 
 
 @not_sanitized

@@ -206,7 +206,8 @@ static int64_t record_position(const struct position *position, int64_t parent, 
     return frame;
 }
 
-/* An autograd thread has no Python frames. Its work is put down to the backward() call that it works for. */
+/* An autograd thread has no Python frames but those of hooks and custom functions. Its work is put down to
+ * the backward() call that it works for. */
 static int64_t waiting_backward(struct autograd *autograd)
 {
     autograd_find_caller(autograd);
@@ -218,14 +219,16 @@ int64_t python_stack_here(void)
     struct position stack[STACK_MAX_FRAMES + 1];
     struct thread *thread = thread_self();
     size_t depth = walk(stack), known = 0;
+    int64_t outer = thread && thread->autograd.is_worker ? waiting_backward(&thread->autograd) : 0;
     if (!depth)
-        return thread && thread->autograd.is_worker ? waiting_backward(&thread->autograd) : 0;
-    stack[depth].key = FRAME_PYTHON;
+        return outer;
+    stack[depth].key = outer ? stack_key_mix(FRAME_PYTHON, (uint64_t)outer) : FRAME_PYTHON;
     for (size_t i = depth; i-- > 0;)
         stack[i].key = stack_key_mix(stack[i + 1].key, stack[i].key);
     int64_t frame = 0;
     while (known < depth && !(frame = record_recall(stack[known].key)))
         known++;
+    frame = frame ? frame : outer;
     while (known-- > 0)
         frame = record_position(&stack[known], frame, stack[known + 1].key);
     if (thread && thread->autograd.self)

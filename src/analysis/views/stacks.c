@@ -39,17 +39,20 @@ static int64_t node_for(struct tree *tree, struct node_key key, int64_t frame)
     return (int64_t)id;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): frames are at most FRAME_MAX_DEPTH deep. */
+/* NOLINTNEXTLINE(misc-no-recursion): a stack is at most twice FRAME_MAX_DEPTH deep. */
 static int64_t descend(struct tree *tree, int64_t from, int64_t frame)
 {
     int64_t slot = (int64_t)((uint64_t)from << 32) | frame,
             node = frame ? idmap_get(&tree->under_frame, slot) : from;
     if (node != UNKNOWN)
         return node;
-    const struct frame_row *row = &tree->profile->frames.at[frame];
-    struct node_key key = {descend(tree, from, row->parent), ROW_FRAME, row->name, row->source,
-                           row->name ? 0 : row->address};
-    node = node_for(tree, key, frame);
+    int64_t shown = stacks_shown(tree->profile, frame);
+    const struct frame_row *row = &tree->profile->frames.at[shown];
+    node = descend(tree, from, stacks_caller(tree->profile, shown));
+    if (shown)
+        node = node_for(
+            tree, (struct node_key){node, ROW_FRAME, row->name, row->source, row->name ? 0 : row->address},
+            shown);
     idmap_put(&tree->under_frame, slot, node);
     return node;
 }

@@ -114,7 +114,7 @@ static uint64_t location_id(struct writing *writing, const char *name, const cha
 static void add_frames(struct writing *writing, int64_t id)
 {
     const struct profile *profile = writing->profile;
-    for (; id; id = profile->frames.at[id].parent) {
+    for (id = stacks_shown(profile, id); id; id = stacks_caller(profile, id)) {
         const struct frame_row *frame = &profile->frames.at[id];
         if (idmap_get(&writing->frame_locations, id) == UNKNOWN) {
             bool range = frame->kind == FRAME_RANGE;

@@ -1,0 +1,110 @@
+/* Kernel time by what the kernels do. */
+#include "analysis/kinds.h"
+#include "analysis/health.h"
+#include "analysis/summary/totals.h"
+#include "analysis/view.h"
+#include "profile/names.h"
+#include "profile/scan.h"
+
+#include <math.h>
+
+#define KERNEL_ROWS 12
+
+struct kind {
+    enum kernel_kind kind;
+    int64_t ns, calls, timed_calls, kernels, plain_fp32_ns;
+    int64_t top; /* The name of the kernel that takes most. */
+};
+
+static int by_time(const void *a, const void *b)
+{
+    const struct kind *first = a, *second = b;
+    int order = compare64(second->ns, first->ns);
+    return order ? order : compare64(first->kind, second->kind);
+}
+
+static void put_time(struct table *table, int64_t ns, int64_t all_ns, bool timed)
+{
+    table_real(table, timed ? (double)ns / (double)all_ns : NAN);
+    table_int(table, timed ? ns : UNKNOWN);
+}
+
+static void add_kinds(struct report *report, const struct totals *totals, const struct kernel_class *classes)
+{
+    static const struct column columns[] = {
+        {"kind", "Kind", UNIT_TEXT},
+        {"share", "Share", UNIT_SHARE},
+        {"total_ns", "Total", UNIT_NS},
+        {"calls", "Calls", UNIT_COUNT},
+        {"kernels", "Kernels", UNIT_COUNT},
+        {"plain_fp32_ns", "FP32 without tensor cores", UNIT_NS, COLUMN_DATA_ONLY},
+        {"top_kernel", "Top kernel", UNIT_TEXT}};
+    struct kind kinds[KERNEL_KIND_COUNT] = {0};
+    vec_each (kernel, &totals->kernels.items) {
+        struct kernel_class class = classes[kernel - totals->kernels.items.at];
+        struct kind *kind = &kinds[class.kind];
+        kind->kind = class.kind;
+        kind->top = kind->kernels++ ? kind->top : kernel->key;
+        kind->ns += kernel->times.total;
+        kind->calls += kernel->calls;
+        kind->timed_calls += kernel->times.count;
+        kind->plain_fp32_ns += class.traits & TRAIT_PLAIN_FP32 ? kernel->times.total : 0;
+    }
+    qsort(kinds, COUNT_OF(kinds), sizeof *kinds, by_time);
+    struct table *table =
+        report_add_table(report, "kinds", "Kernel time by kind", columns, COUNT_OF(columns));
+    for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        if (!kind->kernels)
+            continue;
+        table_text(table, kinds_key(kind->kind));
+        put_time(table, kind->ns, tallies_total_ns(&totals->kernels), kind->timed_calls);
+        table_int(table, kind->calls);
+        table_int(table, kind->kernels);
+        table_int(table, kind->timed_calls ? kind->plain_fp32_ns : UNKNOWN);
+        table_text(table, names_short(totals->profile, kind->top));
+    }
+}
+
+static void add_kernels(struct report *report, const struct totals *totals,
+                        const struct kernel_class *classes)
+{
+    static const struct column columns[] = {{"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
+                                            {"kind", "Kind", UNIT_TEXT},
+                                            {"share", "Share", UNIT_SHARE},
+                                            {"total_ns", "Total", UNIT_NS},
+                                            {"calls", "Calls", UNIT_COUNT},
+                                            {"generated", "Generated", UNIT_FLAG, COLUMN_DATA_ONLY},
+                                            {"short_name", "Kernel", UNIT_TEXT}};
+    struct table *table =
+        report_add_table(report, "kernel_kinds", "The kind of each kernel", columns, COUNT_OF(columns));
+    table->screen_rows = KERNEL_ROWS;
+    int64_t all_ns = tallies_total_ns(&totals->kernels);
+    vec_each (kernel, &totals->kernels.items) {
+        struct kernel_class class = classes[kernel - totals->kernels.items.at];
+        table_text(table, names_full(totals->profile, kernel->key));
+        table_text(table, kinds_key(class.kind));
+        put_time(table, kernel->times.total, all_ns, kernel->times.count);
+        table_int(table, kernel->calls);
+        table_int(table, (class.traits & TRAIT_GENERATED) != 0);
+        table_text(table, names_short(totals->profile, kernel->key));
+    }
+}
+
+static bool build(const struct profile *profile, struct report *report, struct error *err)
+{
+    (void)err;
+    struct totals *totals = totals_count(profile, KIND_BIT(ROW_KERNEL));
+    VEC(struct kernel_class) classes = {0};
+    vec_each (kernel, &totals->kernels.items)
+        vec_push(&classes, kinds_classify(names_full(profile, kernel->key)));
+    add_kinds(report, totals, classes.at);
+    add_kernels(report, totals, classes.at);
+    if (!classes.count)
+        health_note_empty(profile, report, "kernels", "the profile holds none");
+    vec_free(&classes);
+    totals_free(totals);
+    return true;
+}
+
+const struct view view_kinds = {"kinds", "Kernel time by kind: GEMM, attention, elementwise and so on",
+                                build};

@@ -1,0 +1,98 @@
+"""Kinds, names, lines and memory, on recordings of real jobs."""
+
+import pytest
+from support import FIXTURES, compose, report
+
+JOBS = FIXTURES / "jobs"
+
+
+def kinds(job):
+    return {kind["kind"]: kind for kind in report(JOBS / job, view="kinds")["kinds"]}
+
+
+@pytest.mark.parametrize(
+    ("job", "kind", "share"),
+    [("finetune", "elementwise", 0.44), ("finetune", "gemm", 0.38), ("resnet", "layout", 0.12)],
+)
+def test_the_share_of_a_kind(job, kind, share):
+    assert kinds(job)[kind]["share"] == pytest.approx(share, abs=0.02)
+
+
+def test_kinds_add_up_to_the_kernels():
+    kernels = report(JOBS / "resnet")["kernels"]
+    for key in ("total_ns", "calls"):
+        assert sum(kind[key] for kind in kinds("resnet").values()) == sum(kernel[key] for kernel in kernels)
+
+
+def test_fp32_without_tensor_cores_is_told_from_tf32_and_bf16():
+    assert kinds("compiled")["gemm"]["plain_fp32_ns"] == kinds("compiled")["gemm"]["total_ns"]
+    assert kinds("jax")["gemm"]["plain_fp32_ns"] == kinds("resnet")["gemm"]["plain_fp32_ns"] == 0
+
+
+def test_a_compiled_job_has_only_its_own_lines():
+    assert [line["location"] for line in report(JOBS / "compiled", view="lines")["lines"]] == [
+        "real.py:81",
+        "real.py:78",
+    ]
+
+
+@pytest.mark.parametrize("job", ["compiled", "generate"])
+def test_stacks_leave_out_wrappers_and_generated_files(job):
+    nodes = report(JOBS / job, view="stacks")["stacks"]
+    frames = [node for node in nodes if node["kind"] == "python"]
+    assert not [node for node in frames if "_call_impl" in node["name"] or "wrapper" in node["name"]]
+    assert not [node for node in frames if "torchinductor" in node["source"] or node["source"][0] == "<"]
+    assert f"{job}.<locals>.step" in [node["name"] for node in frames]
+    assert sum(node["share"] for node in nodes if node["parent"] is None) == pytest.approx(1)
+
+
+def own_line(*stacks):
+    """The line shown for a kernel under the last of these stacks of (file, function), outermost first."""
+    rows = []
+    for stack in stacks:
+        for depth, (file, name) in enumerate(stack):
+            parent = len(rows) if depth else 0
+            rows.append(
+                ("frame", {"parent": parent, "kind": "python", "name": name, "source": file, "line": 1})
+            )
+    kernel = ("kernel", {"start": 1, "end": 2, "name": "k", "stack": len(rows)})
+    return report(compose("a.wspy", *rows, kernel), view="lines")["lines"][0]["file"]
+
+
+TORCH = "/venv/site-packages/torch/"
+MAIN = ("train.py", "<module>")
+
+
+@pytest.mark.parametrize(
+    ("stack", "file"),
+    [
+        ([MAIN, ("<eval_with_key>.3", "forward")], "train.py"),
+        ([MAIN, ("/cache/ab/c" + "ab2" * 17 + ".py", "call")], "train.py"),
+        (
+            [MAIN, (TORCH + "_inductor/runtime/triton_heuristics.py", "run"), ("<string>", "launcher")],
+            "train.py",
+        ),
+        ([MAIN, ("/src/pytorch/torch/nn/modules/module.py", "Module._call_impl")], "train.py"),
+        ([MAIN, ("timing.py", "timed.<locals>.wrapper")], "timing.py"),
+        ([("<string>", "<module>"), (TORCH + "nn/functional.py", "relu")], "<string>"),
+        ([MAIN, ("<ipython-input-3-1f>", "<module>")], "<ipython-input-3-1f>"),
+        (
+            [
+                ("<string>", "<module>"),
+                ("/usr/lib/python3.12/multiprocessing/spawn.py", "spawn_main"),
+                ("/venv/site-packages/server/engine.py", "step"),
+                ("/venv/site-packages/server/tools.py", "timed.<locals>.wrapper"),
+            ],
+            "/venv/site-packages/server/engine.py",
+        ),
+    ],
+)
+def test_the_own_line_of_a_stack(stack, file):
+    assert own_line(stack) == file
+
+
+def test_an_autograd_stack_is_not_given_to_one_of_several_callers():
+    backward = (TORCH + "autograd/__init__.py", "backward")
+    worker = [(TORCH + "autograd/function.py", "apply")]
+    assert own_line([MAIN, backward], worker) == "train.py"
+    assert own_line([MAIN, backward], [("other.py", "<module>"), backward], worker) == worker[0][0]

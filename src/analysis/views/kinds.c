@@ -94,14 +94,15 @@ static bool build(const struct profile *profile, struct report *report, struct e
 {
     (void)err;
     struct totals *totals = totals_count(profile, KIND_BIT(ROW_KERNEL));
-    VEC(struct kernel_class) classes = {0};
-    vec_each (kernel, &totals->kernels.items)
-        vec_push(&classes, kinds_classify(names_full(profile, kernel->key)));
-    add_kinds(report, totals, classes.at);
-    add_kernels(report, totals, classes.at);
-    if (!classes.count)
+    size_t count = totals->kernels.items.count;
+    struct kernel_class *classes = must_calloc(count + 1, sizeof *classes);
+    for (size_t i = 0; i < count; i++)
+        classes[i] = kinds_classify(names_full(profile, totals->kernels.items.at[i].key));
+    add_kinds(report, totals, classes);
+    add_kernels(report, totals, classes);
+    if (!count)
         health_note_empty(profile, report, "kernels", "the profile holds none");
-    vec_free(&classes);
+    free(classes);
     totals_free(totals);
     return true;
 }

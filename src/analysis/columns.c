@@ -1,6 +1,7 @@
 #include "analysis/columns.h"
 
 #include "profile/frames.h"
+#include "profile/stacks.h"
 
 void columns_put_times(struct table *table, const struct tally *tally)
 {
@@ -19,6 +20,17 @@ void columns_put_whose(struct table *table, const struct process *process)
 {
     table_int(table, process->info.pid);
     table_int(table, process->info.rank);
+}
+
+void columns_put_line(struct table *table, const struct profile *profile, int64_t frame)
+{
+    char *location = stacks_location(profile, frame), *function = stacks_function(profile, frame);
+    table_text(table, location ? location : "(no stack)");
+    table_text(table, profile_text(profile, profile->frames.at[frame].source));
+    table_int(table, frame ? profile->frames.at[frame].line : UNKNOWN);
+    table_text(table, frame ? function : NULL);
+    free(location);
+    free(function);
 }
 
 void columns_put_range(struct table *table, const struct profile *profile, int64_t frame)

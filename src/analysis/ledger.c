@@ -62,7 +62,8 @@ static void allocate(struct reading *reading, const struct memory_row *row)
     struct held_block *block = ledger->free_slots.count
                                    ? &ledger->blocks.at[ledger->free_slots.at[--ledger->free_slots.count]]
                                    : vec_add(&ledger->blocks);
-    *block = (struct held_block){(size_t)(account - ledger->accounts.at), row->address, bytes, row->time};
+    *block = (struct held_block){(size_t)(account - ledger->accounts.at), row->address, bytes, row->time,
+                                 row->correlation};
     idmap_put(&reading->slots, row->address, block - ledger->blocks.at);
     tell(reading, account, row->time);
 }
@@ -136,6 +137,8 @@ bool ledger_read(struct ledger *ledger, const struct profile *profile, const str
     reading.to = reading.timeless.to;
     reading.in_window = !reading.to;
     reading.timeless.to = 0;
+    if (ledger->until)
+        reading.to = reading.to ? min64(reading.to, ledger->until + 1) : ledger->until + 1;
     ordered_scan(profile, process,
                  &(struct scan){
                      .kinds = KIND_BIT(ROW_MEMORY), .unfiltered = true, .visit = visit, .context = &reading});

@@ -17,6 +17,7 @@ struct account {
 struct held_block {
     size_t account;
     int64_t address, bytes, time; /* A free slot has UNKNOWN bytes. */
+    int64_t correlation;
 };
 
 /* Zero-initialise it. */
@@ -24,6 +25,7 @@ struct ledger {
     /* If set, told in time order of each new `held_bytes`. Returning false ends the reading. */
     bool (*changed)(void *context, const struct account *account, int64_t time);
     void *context;
+    int64_t until; /* If not 0, what happened after this time is left out. */
     VEC(struct account) accounts;
     VEC(struct held_block) blocks;
     VEC(int64_t) free_slots;

@@ -167,11 +167,17 @@ int64_t stacks_user_frame(const struct profile *profile, int64_t stack)
     return best;
 }
 
+struct stack_place stacks_place(const struct profile *profile, int64_t frame)
+{
+    const struct frame_row *row = &profile->frames.at[frame];
+    return (struct stack_place){row->name, row->source, row->line, row->name ? 0 : row->address};
+}
+
 static bool is_same_line(const struct profile *profile, int64_t a, int64_t b)
 {
-    const struct frame_row *first = &profile->frames.at[stacks_user_frame(profile, a)],
-                           *second = &profile->frames.at[stacks_user_frame(profile, b)];
-    return first->source == second->source && first->line == second->line;
+    struct stack_place first = stacks_place(profile, stacks_user_frame(profile, a)),
+                       second = stacks_place(profile, stacks_user_frame(profile, b));
+    return memcmp(&first, &second, sizeof first) == 0;
 }
 
 void stacks_find_backward(struct profile *profile, size_t from)

@@ -7,6 +7,11 @@
  * header or generated code. Failing that, the nearest thing: the innermost outside PyTorch and CUDA. 0 for 0.
  */
 int64_t stacks_user_frame(const struct profile *profile, int64_t stack);
+/* Equal for frames at one line, whoever called them. */
+struct stack_place {
+    int64_t name, source, line, address;
+};
+struct stack_place stacks_place(const struct profile *profile, int64_t frame);
 /* A stack as people are shown it, innermost first, without generated files and wrappers that only pass a call
  * on: `for (id = stacks_shown(profile, stack); id; id = stacks_caller(profile, id))`. Ranges are all shown.
  */

@@ -96,3 +96,60 @@ def test_an_autograd_stack_is_not_given_to_one_of_several_callers():
     worker = [(TORCH + "autograd/function.py", "apply")]
     assert own_line([MAIN, backward], worker) == "train.py"
     assert own_line([MAIN, backward], [("other.py", "<module>"), backward], worker) == worker[0][0]
+
+
+@pytest.mark.parametrize(("job", "mib"), [("leak", 2352), ("leak-expandable", 2344)])
+def test_a_leak_is_held_by_its_line(job, mib):
+    tables = report(JOBS / job, view="memory")
+    top = tables["held"][0]
+    assert (top["location"], top["line"], top["moment"], top["bytes"] >> 20) == (
+        "real.py:89",
+        89,
+        "peak",
+        mib,
+    )
+    assert sum(row["bytes"] for row in tables["held"]) == sum(row["peak_bytes"] for row in tables["memory"])
+
+
+def allocations(*steps):
+    """Each step is (line, address, bytes): an allocation, a release if bytes is 0, or a failure if None."""
+    rows = [("frame", {"kind": "python", "name": "f", "source": "a.py", "line": line}) for line in (1, 2, 3)]
+    for number, (line, address, size) in enumerate(steps, 1):
+        call = {"start": 10 * number, "end": 10 * number + 5, "correlation": number, "stack": line}
+        rows.append(("api", {**call, "name": "cudaMalloc", "result": 2 if size is None else 0}))
+        block = {"time": 10 * number + 1, "correlation": number, "address": address, "bytes": size}
+        action = {"action": "allocate" if size else "release", "memory_kind": "device", "device": 0}
+        rows += [] if size is None else [("memory", {**block, **action})]
+    return compose("a.wspy", *rows)
+
+
+def held(*words):
+    rows = report(*words, view="memory")["held"]
+    return [(row["moment"], row["line"], row["bytes"], row["blocks"], row["end_bytes"]) for row in rows]
+
+
+GROWTH = [(1, 16, 100), (2, 32, 500), (1, 48, 200), (3, 32, 0), (3, 64, 50)]
+
+
+def test_held_memory_is_that_of_the_peak():
+    assert held(allocations(*GROWTH)) == [
+        ("peak", 2, 500, 1, 0),
+        ("peak", 1, 300, 2, 300),
+        ("peak", 3, 0, 0, 50),
+    ]
+    assert held("a.wspy", "--from", "45ns") == [("peak", 1, 300, 2, 300), ("peak", 3, 50, 1, 50)]
+
+
+def test_held_memory_is_that_of_a_failure_unless_the_program_got_over_it():
+    failed = [*GROWTH, (2, 0, None), (1, 16, 0)]
+    assert held(allocations(*failed)) == [("failure", 1, 300, 2, 200), ("failure", 3, 50, 1, 50)]
+    assert held(allocations(*failed, (2, 80, 1)))[0] == ("peak", 2, 500, 1, 1)
+
+
+def test_a_blocking_asynchronous_copy_is_time_waited():
+    (line,) = [line for line in report(JOBS / "decode", view="lines")["lines"] if line["line"] == 46]
+    calls = {call["name"]: call["total_ns"] for call in report(JOBS / "decode")["api"]}
+    assert line["waits"] == 2 * 130
+    assert line["wait_ns"] == pytest.approx(
+        calls["cudaMemcpyAsync"] + calls["cudaStreamSynchronize"], rel=0.01
+    )

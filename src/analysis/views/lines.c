@@ -1,4 +1,5 @@
 /* GPU time, and time spent waiting for the GPU, by the source line that asked for it. */
+#include "analysis/columns.h"
 #include "analysis/view.h"
 #include "analysis/waits.h"
 #include "profile/names.h"
@@ -15,7 +16,7 @@ struct line {
     struct idmap ns_by_kernel;
 };
 
-struct tally {
+struct line_sums {
     const struct profile *profile;
     struct idmap by_stack;
     struct pool places;
@@ -23,32 +24,31 @@ struct tally {
     int64_t gpu_ns;
 };
 
-static struct line *line_of(struct tally *tally, int64_t stack)
+static struct line *line_of(struct line_sums *sums, int64_t stack)
 {
-    int64_t number = idmap_get(&tally->by_stack, stack);
+    int64_t number = idmap_get(&sums->by_stack, stack);
     if (number == UNKNOWN) {
-        int64_t frame = stacks_user_frame(tally->profile, stack);
-        const struct frame_row *row = &tally->profile->frames.at[frame];
-        int64_t place[] = {row->name, row->source, row->line, row->name ? 0 : row->address};
-        number = (int64_t)pool_add(&tally->places, place, sizeof place);
-        if ((size_t)number == tally->lines.count)
-            vec_push(&tally->lines, (struct line){.frame = frame});
-        idmap_put(&tally->by_stack, stack, number);
+        int64_t frame = stacks_user_frame(sums->profile, stack);
+        struct stack_place place = stacks_place(sums->profile, frame);
+        number = (int64_t)pool_add(&sums->places, &place, sizeof place);
+        if ((size_t)number == sums->lines.count)
+            vec_push(&sums->lines, (struct line){.frame = frame});
+        idmap_put(&sums->by_stack, stack, number);
     }
-    return &tally->lines.at[number];
+    return &sums->lines.at[number];
 }
 
-static void add_work(struct tally *tally, enum row_kind kind, const void *row)
+static void add_work(struct line_sums *sums, enum row_kind kind, const void *row)
 {
     const struct work_row *work = row;
-    struct line *line = line_of(tally, work->stack);
+    struct line *line = line_of(sums, work->stack);
     line->kernels += kind == ROW_KERNEL;
     line->transfers += kind == ROW_KERNEL ? 0 : work_count(kind, row);
     if (!work_is_timed(work) || work_has_flag(work, WORK_DISTURBED))
         return;
     int64_t ns = work->end - work->start;
     line->gpu_ns += ns;
-    tally->gpu_ns += ns;
+    sums->gpu_ns += ns;
     if (kind == ROW_KERNEL) {
         int64_t name = ((const struct kernel_row *)row)->name;
         idmap_put(&line->ns_by_kernel, name, max64(max64(idmap_get(&line->ns_by_kernel, name), 0) + ns, 0));
@@ -87,34 +87,24 @@ static int64_t top_kernel(const struct line *line)
     return top.key;
 }
 
-static void add_row(struct table *table, const struct tally *tally, const struct line *line)
+static void add_row(struct table *table, const struct line_sums *sums, const struct line *line)
 {
-    const struct profile *profile = tally->profile;
-    const struct frame_row *frame = &profile->frames.at[line->frame];
-    char *location = stacks_location(profile, line->frame), *function = stacks_function(profile, line->frame);
+    const struct profile *profile = sums->profile;
     int64_t kernel = top_kernel(line);
-    table_text(table, location ? location : "(no stack)");
-    table_text(table, frame->source ? profile_string(profile, frame->source) : NULL);
-    table_int(table, frame->line);
-    table_text(table, line->frame ? function : NULL);
+    columns_put_line(table, profile, line->frame);
     table_int(table, line->gpu_ns);
-    table_real(table, tally->gpu_ns ? (double)line->gpu_ns / (double)tally->gpu_ns : NAN);
+    table_real(table, sums->gpu_ns ? (double)line->gpu_ns / (double)sums->gpu_ns : NAN);
     table_int(table, line->kernels);
     table_int(table, line->transfers);
     table_int(table, line->waits);
     table_int(table, line->wait_ns);
     table_text(table, kernel ? names_short(profile, kernel) : NULL);
-    free(location);
-    free(function);
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
     static const struct column columns[] = {
-        {"location", "Line", UNIT_TEXT},
-        {"file", "File", UNIT_TEXT, COLUMN_DATA_ONLY},
-        {"line", "Number", UNIT_ID, COLUMN_DATA_ONLY},
-        {"function", "Function", UNIT_TEXT, COLUMN_OPTIONAL},
+        LINE_COLUMNS(0),
         {"gpu_ns", "GPU time", UNIT_NS},
         {"share", "Share", UNIT_SHARE},
         {"kernels", "Kernels", UNIT_COUNT},
@@ -124,25 +114,25 @@ static bool build(const struct profile *profile, struct report *report, struct e
         {"top_kernel", "Top kernel", UNIT_TEXT, COLUMN_OPTIONAL},
     };
     (void)err;
-    struct tally tally = {.profile = profile};
+    struct line_sums sums = {.profile = profile};
     scan_profile(profile,
-                 &(struct scan){.kinds = WORK_KINDS, .own_time = true, .visit = visit, .context = &tally});
-    waits_each(profile, add_wait, &tally);
-    vec_sort(&tally.lines, by_time);
+                 &(struct scan){.kinds = WORK_KINDS, .own_time = true, .visit = visit, .context = &sums});
+    waits_each(profile, add_wait, &sums);
+    vec_sort(&sums.lines, by_time);
     struct table *table =
         report_add_table(report, "lines", "GPU time by source line", columns, COUNT_OF(columns));
     table->screen_rows = SCREEN_ROWS;
-    bool has_stacks = tally.lines.count > 1 || (tally.lines.count && tally.lines.at[0].frame);
-    vec_each (line, &tally.lines) {
+    bool has_stacks = sums.lines.count > 1 || (sums.lines.count && sums.lines.at[0].frame);
+    vec_each (line, &sums.lines) {
         if (has_stacks)
-            add_row(table, &tally, line);
+            add_row(table, &sums, line);
         idmap_free(&line->ns_by_kernel);
     }
     if (!has_stacks)
         report_note(report, NOTE_INFO, "No GPU work has a stack. Record with `warpspy --stacks PROGRAM`.");
-    vec_free(&tally.lines);
-    idmap_free(&tally.by_stack);
-    pool_free(&tally.places);
+    vec_free(&sums.lines);
+    idmap_free(&sums.by_stack);
+    pool_free(&sums.places);
     return true;
 }
 

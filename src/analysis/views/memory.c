@@ -1,11 +1,12 @@
 #include "analysis/columns.h"
 #include "analysis/health.h"
+#include "analysis/held.h"
 #include "analysis/ledger.h"
 #include "analysis/view.h"
 #include "profile/scan.h"
 
 #define ACCOUNT_ROWS 16
-#define BLOCK_ROWS 10
+#define HELD_ROWS 12
 
 struct migrations {
     int64_t events, amount, ns;
@@ -81,24 +82,109 @@ static int by_size(const void *a, const void *b)
     return order ? order : compare64(first->time, second->time);
 }
 
+/* Each row is a line, or without stacks a block. */
+static struct table *add_held(const struct profile *profile, struct report *report, const char *title,
+                              bool by_line)
+{
+    unsigned for_lines = by_line ? 0 : COLUMN_DATA_ONLY, for_blocks = by_line ? COLUMN_DATA_ONLY : 0;
+    const struct column columns[] = {ACCOUNT_COLUMNS(profile),
+                                     {"moment", "When", UNIT_TEXT, COLUMN_DATA_ONLY},
+                                     {"bytes", "Size", UNIT_BYTES},
+                                     {"blocks", "Blocks", UNIT_COUNT, for_lines},
+                                     {"end_bytes", "Held at end", UNIT_BYTES, for_lines},
+                                     {"allocated_ns", "Allocated at", UNIT_TIME, for_blocks},
+                                     {"address", "Address", UNIT_ADDRESS, for_blocks},
+                                     {"module", "Module", UNIT_TEXT, COLUMN_OPTIONAL},
+                                     LINE_COLUMNS(for_lines)};
+    struct table *table = report_add_table(report, "held", title, columns, COUNT_OF(columns));
+    table->screen_rows = HELD_ROWS;
+    return table;
+}
+
+struct held_row {
+    struct held_line line;
+    const char *moment;
+    int64_t end_bytes;
+};
+
+static void put_held(struct table *table, const struct profile *profile, const struct held_row *row)
+{
+    const struct held_line *line = &row->line;
+    put_account(table, &(struct account){line->process, line->device, line->kind});
+    table_text(table, row->moment);
+    table_int(table, line->bytes);
+    table_int(table, line->blocks);
+    table_int(table, row->end_bytes);
+    table_int(table, profile_since_start(profile, line->first_time));
+    table_int(table, line->address);
+    table_unknown(table); /* CUDA's allocations name no module. */
+    columns_put_line(table, profile, line->frame);
+}
+
 static void add_blocks(struct memory_use *use, struct report *report)
 {
-    const struct column columns[] = {ACCOUNT_COLUMNS(use->profile),
-                                     {"bytes", "Size", UNIT_BYTES},
-                                     {"allocated_ns", "Allocated at", UNIT_TIME},
-                                     {"address", "Address", UNIT_ADDRESS}};
-    struct table *table =
-        report_add_table(report, "held", "Blocks held at the end", columns, COUNT_OF(columns));
-    table->screen_rows = BLOCK_ROWS;
+    struct table *table = add_held(use->profile, report, "Blocks held at the end", false);
     vec_sort(&use->ledger.blocks, by_size);
     vec_each (block, &use->ledger.blocks) {
         if (block->bytes == UNKNOWN)
             break;
-        put_account(table, &use->ledger.accounts.at[block->account]);
-        table_int(table, block->bytes);
-        table_int(table, profile_since_start(use->profile, block->time));
-        table_int(table, block->address);
+        const struct account *account = &use->ledger.accounts.at[block->account];
+        struct held_line line = {account->process, account->device, account->kind, 0, block->bytes, 1,
+                                 block->time,      block->address};
+        put_held(table, use->profile, &(struct held_row){line, "end", block->bytes});
     }
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct held_line *first = &((const struct held_row *)a)->line,
+                           *second = &((const struct held_row *)b)->line;
+    int order = compare64(second->bytes, first->bytes);
+    return order ? order : compare64(first->first_time, second->first_time);
+}
+
+typedef VEC(struct held_row) held_rows;
+
+/* Returns whether the process ran out of memory. */
+static bool list_lines(held_rows *rows, const struct profile *profile, const struct process *process)
+{
+    int64_t failure = held_failure(profile, process).start;
+    const char *moment = failure == UNKNOWN ? "peak" : "failure";
+    held_lines worst = held_by_line(profile, process, failure == UNKNOWN ? HELD_AT_WORST : failure),
+               last = held_by_line(profile, process, HELD_AT_END);
+    vec_each (line, &worst)
+        vec_push(rows, (struct held_row){*line, moment, held_bytes_of(profile, &last, line)});
+    vec_each (line, &last) {
+        struct held_row later = {*line, moment, line->bytes};
+        later.line.bytes = later.line.blocks = 0;
+        if (line->bytes && !held_bytes_of(profile, &worst, line))
+            vec_push(rows, later);
+    }
+    vec_free(&worst);
+    vec_free(&last);
+    return failure != UNKNOWN;
+}
+
+/* False, and nothing is added, if no block has a stack. */
+static bool add_lines(const struct profile *profile, struct report *report)
+{
+    held_rows rows = {0};
+    bool has_stacks = false, failed = false, peaked = false;
+    vec_each (process, &profile->processes)
+        *(list_lines(&rows, profile, *process) ? &failed : &peaked) = true;
+    vec_each (row, &rows)
+        has_stacks |= row->line.frame != 0;
+    if (has_stacks) {
+        const char *title = !failed  ? "Held at the peak, by source line"
+                            : peaked ? "Held when memory ran out, or else at the peak, by source line"
+                                     : "Held when memory ran out, by source line";
+        struct table *table = add_held(profile, report, title, true);
+        vec_sort(&rows, by_bytes);
+        vec_each (row, &rows)
+            put_held(table, profile, row);
+    }
+    vec_free(&rows);
+    return has_stacks;
 }
 
 static bool add_migrations(const struct memory_use *use, struct report *report)
@@ -130,16 +216,20 @@ static bool build(const struct profile *profile, struct report *report, struct e
     scan_profile(profile, &(struct scan){.kinds = KIND_BIT(ROW_UNIFIED), .visit = visit, .context = &use});
     report->has_several = true;
     bool allocated = add_accounts(&use, report);
-    add_blocks(&use, report);
+    bool by_line = profile->frames.count > 1 && add_lines(profile, report);
+    if (!by_line)
+        add_blocks(&use, report);
     if (!add_migrations(&use, report) && !allocated)
         health_note_empty(profile, report, "allocations", "none was made while recording");
     if (allocated)
         report_note(report, NOTE_INFO,
                     "What was allocated before an attach is missing. A framework's caching allocator shows "
                     "as the large blocks that it takes, not as tensors.");
+    if (allocated && !by_line)
+        report_note(report, NOTE_INFO, "For memory by source line, record with `warpspy --stacks PROGRAM`.");
     ledger_free(&use.ledger);
     return true;
 }
 
 const struct view view_memory = {
-    "memory", "Allocations: the peak, what was still held, and unified-memory traffic", build};
+    "memory", "Allocations: the peak, what was held by which line, and unified-memory traffic", build};

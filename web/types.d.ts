@@ -63,16 +63,22 @@ interface Track {
   shape: "slices" | "busy" | "level";
   order: "seen" | "part" | "time";
   group: string | null;
+  folded: boolean;
   color: string | null;
   repeats: boolean;
   /** Of a level. */
   unit: "plain" | "bytes" | "ns" | "bytes_per_s" | "percent";
+  /** Another unit, and how many of it one as recorded is. */
+  symbol?: string;
+  factor?: number;
   /** A device or a thread. */
   owner: number;
   owner_label: string;
   part: number;
   label: string;
   lanes: number;
+  /** In its process's steady steps, or if there are none, in all. */
+  events: number;
   total_ns: number;
   peak: number;
 }

@@ -4,6 +4,7 @@
 #include "analysis/view.h"
 #include "base/text.h"
 #include "output/json.h"
+#include "page/focus.h"
 #include "profile/gaps.h"
 #include "tracks/titles.h"
 
@@ -55,8 +56,8 @@ static void put_kind(FILE *file, const struct track *track)
     static const char *const orders[] = {
         [ORDER_AS_SEEN] = "seen", [ORDER_BY_PART] = "part", [ORDER_BY_TIME] = "time"};
     const struct track_kind *kind = track_kind_of(track);
-    fprintf(file, ",\"position\":%" PRId64 ",\"repeats\":%s", track->key.kind,
-            kind->repeats ? "true" : "false");
+    fprintf(file, ",\"position\":%" PRId64 ",\"repeats\":%s,\"folded\":%s", track->key.kind,
+            kind->repeats ? "true" : "false", kind->folded ? "true" : "false");
     json_put_member(file, "kind", kind->key);
     json_put_member(file, "scope", scopes[kind->scope]);
     json_put_member(file, "shape", shapes[kind->shape]);
@@ -71,11 +72,19 @@ static void put_track(FILE *file, const struct profile *profile, const struct tr
     const struct process *process = profile->processes.at[track->process];
     struct label label = titles_track(profile, process, &track->key),
                  owner = titles_owner(profile, process, &track->key);
+    const struct track_kind *kind = track_kind_of(track);
+    struct quantity quantity = kind->quantity ? kind->quantity(profile, track->key.part)
+                                              : (struct quantity){.order = track->key.part};
     fprintf(file,
             "{\"id\":%" PRId64 ",\"process\":%" PRId64 ",\"owner\":%" PRId64 ",\"part\":%" PRId64
             ",\"lanes\":%" PRId64 ",\"total_ns\":%" PRId64 ",\"peak\":%.15g",
-            track->id, track->process, track->key.owner, track->key.part, track->lane_count, track->total_ns,
+            track->id, track->process, track->key.owner, quantity.order, track->lane_count, track->total_ns,
             track->peak);
+    fprintf(file, ",\"events\":%" PRId64, track->events);
+    if (quantity.symbol) {
+        fprintf(file, ",\"factor\":%g", quantity.factor);
+        json_put_member(file, "symbol", quantity.symbol);
+    }
     put_kind(file, track);
     json_put_member(file, "label", label_text(&label));
     json_put_member(file, "owner_label", label_text(&owner));
@@ -133,7 +142,9 @@ void outline_processes(FILE *file, const struct timeline *timeline)
 {
     const struct profile *profile = timeline->profile;
     size_t next_track = 0;
-    fprintf(file, "{\"duration_ns\":%" PRId64 ",\"processes\":[", duration_of(profile));
+    struct stretch opening = focus_opening(timeline);
+    fprintf(file, "{\"duration_ns\":%" PRId64 ",\"opening\":[%" PRId64 ",%" PRId64 "],\"processes\":[",
+            duration_of(profile), opening.from, opening.to);
     vec_each (entry, &profile->processes) {
         const struct process *process = *entry;
         struct process_title title = health_title(process);

@@ -4,7 +4,7 @@
 
 #include "tracks/kinds.h"
 
-#define INDEX_VERSION 4
+#define INDEX_VERSION 5
 #define BLOCK_EVENTS 128
 
 /* A tag says what an event is: its row kind, and its placing's name. In a lane of

@@ -43,10 +43,14 @@ static void draw_density(struct picture *picture, struct walk walk, const struct
     }
 }
 
-static void draw_values(struct picture *picture, struct walk walk, const struct window *window)
+/* No value outlasts its process, which ended at `last`, or the period that it was measured over. */
+static void draw_values(struct picture *picture, struct walk walk, const struct window *window, int64_t last)
 {
     for (int64_t pixel = 1; pixel <= window->pixels; pixel++) {
-        double held = walk.passed ? (union real_tag){.tag = walk.past.leader.tag}.real : NAN;
+        const struct lane_event *latest = &walk.past.leader;
+        bool holds = walk.passed &&
+                     pixel_edge(window, pixel - 1) <= (latest->end > latest->start ? latest->end : last);
+        double held = holds ? (union real_tag){.tag = latest->tag}.real : NAN;
         double peak = walk_peak_to(&walk, pixel_edge(window, pixel));
         vec_push(&picture->values, isinf(peak) ? held : fmax(held, peak));
     }
@@ -61,7 +65,9 @@ void picture_draw(struct picture *picture, const struct timeline *timeline, cons
     struct walk last = first;
     walk_to(&last, window.to);
     if (track_kind_of(track)->shape == SHAPE_LEVEL)
-        draw_values(picture, first, &window);
+        draw_values(picture, first, &window,
+                    timeline->profile->processes.at[track->process]->last_time -
+                        timeline->profile->first_time);
     else if (last.passed - first.passed <= most_events)
         draw_events(picture, first, &window);
     else

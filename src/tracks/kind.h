@@ -3,6 +3,7 @@
 
 #include "profile/profile.h"
 #include "tracks/label.h"
+#include "tracks/quantities.h"
 
 #define MOST_TRACK_KINDS 32
 #define MOST_LANES_OF_TRACK 32
@@ -12,7 +13,7 @@ enum track_scope { SCOPE_THREAD, SCOPE_PROCESS, SCOPE_DEVICE };
 enum track_shape {
     SHAPE_SLICES, /* Named events, each with a start and an end. */
     SHAPE_BUSY,   /* The share of time that such events cover. */
-    SHAPE_LEVEL,  /* A value that holds until the next. */
+    SHAPE_LEVEL,  /* A value that holds until the next, or until its own end if that is after its start. */
 };
 
 /* Of one owner's tracks of one kind, on the page. */
@@ -87,12 +88,15 @@ struct track_kind {
     /* The rest is optional. */
     struct label (*label)(const struct profile *profile, const struct process *process, int64_t part);
     struct label (*event_label)(const struct profile *profile, int64_t name);
-    bool part_is_text; /* A string id, whose text follows the title. */
-    bool repeats;      /* Each of its events has its home on a track of another kind. */
-    size_t lanes;      /* Overlapping events spread over so many, then share the last. 0 is the most. */
+    struct quantity (*quantity)(const struct profile *profile,
+                                int64_t part); /* Its words and unit on the page. */
+    bool part_is_text;                         /* A string id, whose text follows the title. */
+    bool repeats; /* Each of its events has its home on a track of another kind. */
+    size_t lanes; /* Overlapping events spread over so many, then share the last. 0 is the most. */
 
     bool off_page;
-    const char *group; /* The page folds an owner's tracks of this kind under this heading. */
+    const char *group; /* The page puts an owner's tracks of this kind under this heading, */
+    bool folded;       /* and shuts that at first. */
     const char *color; /* Of its crowded stretches: one of the page's, or "named" for its label's hue. */
     enum track_order order;
 

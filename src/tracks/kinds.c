@@ -176,12 +176,18 @@ static bool place_sample(struct placing *placing, struct track_key *key)
 {
     const struct sample_row *sample = placing->row;
     const char *name = profile_string(placing->profile, sample->name);
-    placing->start = placing->end = samples_start(placing->profile, placing->process, sample);
+    placing->start = samples_start(placing->profile, placing->process, sample);
+    placing->export_title = name;
     placing->value = sample->value;
     placing->unit = text_ends(name, "percent")       ? VALUE_PERCENT
                     : text_ends(name, "bytes_per_s") ? VALUE_BYTES_PER_S
                                                      : VALUE_PLAIN;
     return at(key, sample->device, sample->name);
+}
+
+static struct quantity sampled_quantity(const struct profile *profile, int64_t name)
+{
+    return quantity_named(profile_string(profile, name));
 }
 
 static bool feed_level(struct track_feed *feed, int64_t device, int64_t part, int64_t time, double value)
@@ -285,7 +291,8 @@ const struct track_kind track_kinds[] = {
     {"device", "Busy", SCOPE_DEVICE, SHAPE_BUSY, .rows = WORK_KINDS, .columns = WORK_PLACE, .place = place_work,
      .repeats = true, .lanes = 1, .export = EXPORT_NONE},
     {"samples", NULL, SCOPE_DEVICE, SHAPE_LEVEL, .rows = KIND_BIT(ROW_SAMPLE), .place = place_sample,
-     .part_is_text = true},
+     .quantity = sampled_quantity, .part_is_text = true, .lanes = 1, .group = "Metrics", .folded = true,
+     .order = ORDER_BY_PART},
     {"memory", NULL, SCOPE_DEVICE, SHAPE_LEVEL, VALUE_BYTES, .rows = KIND_BIT(ROW_MEMORY), .derive = derive_memory,
      .label = memory_label},
     {"copies", NULL, SCOPE_DEVICE, .rows = KIND_BIT(ROW_COPY), .columns = WORK_PLACE | COLUMN_BIT(copy, kind),

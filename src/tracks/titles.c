@@ -22,6 +22,8 @@ struct label titles_track(const struct profile *profile, const struct process *p
 {
     const struct track_kind *kind = &track_kinds[key->kind];
     const char *text = kind->part_is_text ? profile_text(profile, key->part) : NULL;
+    if (kind->quantity)
+        return (struct label){kind->quantity(profile, key->part).words};
     if (kind->label)
         return kind->label(profile, process, key->part);
     if (kind->title)

@@ -31,10 +31,10 @@ def test_rows(visit, launch):
         "NVTX",
         "CUDA calls",
         "Busy",
+        stream_of(launch),
         "Allocated memory",
         "Memcpy DtoH",
         "Memset",
-        stream_of(launch),
         "diffuse",
     ]
     assert [label for label in labels if label in expected] == expected
@@ -100,6 +100,8 @@ def test_keys_wheel_drag_and_minimap(visit):
     assert change(lambda: mouse.wheel(100, 0)) == (1, 0)
     assert change(lambda: holding("Shift", lambda: tab.drag(middle, tab.point("Busy", 0.7)))) == (-1, 0)
     keyboard.press("0")
+    tab.settle()
+    tab.page.reload()
     assert tab.state("time") is None
     box, duration = tab(".minimap").bounding_box(), tab.viewer.get("state")["duration_ns"]
     tab.drag(*[(box["x"] + share * box["width"], box["y"] + 9) for share in (0.25, 0.5)])
@@ -219,9 +221,11 @@ def test_sampled_quantities_are_curves(visit):
     kernels = [row for row in report(samples, view="trace")["trace"] if row["kind"] == "kernel"]
     first, last = kernels[0]["start_ns"], kernels[-1]["start_ns"]
     tab = visit(samples, page="timeline", time=f"{first}_{2 * last - first}")
+    tab.row("Metrics").click()
+    tab.settle()
     activity = []
     for place in 0.25, 0.75:
-        tab.page.mouse.move(*tab.point("sm_active_percent", place))
+        tab.page.mouse.move(*tab.point("SMs active", place))
         activity.append(float(tab(".tip span").inner_text().removesuffix("%")))
     assert activity[0] > 50 and activity[1] < 5
 
@@ -250,9 +254,9 @@ def test_time_that_was_not_recorded_says_so(visit):
     assert tab(".tip b").inner_text() == "Not recorded"
 
 
-def test_ranks_beyond_the_first_open_on_demand(visit):
-    tab = visit(generate("job", ranks=6, launches=40, kernels=2), page="timeline", flipped="0*1*2*3")
-    assert tab(".row-label .name").all_inner_texts() == [f"Rank {rank}" for rank in range(6)]
+def test_many_ranks_have_one_row_each_and_open_on_demand(visit):
+    tab = visit(generate("job", ranks=9, launches=40, kernels=2), page="timeline")
+    assert tab(".row-label .name").all_inner_texts() == [f"Rank {rank}" for rank in range(9)]
     tab.row("Rank 5").click()
     tab.settle()
     assert tab.row("CUDA calls").count() == 1
@@ -274,9 +278,9 @@ def test_rows_follow_the_table_of_tracks(visit):
     tab = visit(recording, page="timeline")
     assert tab(".row-label .name").all_inner_texts() == [
         *("Process 42", "Thread 5", "OpenMP", "operator", "CPU samples", "queue"),
-        *("GPU 0", "Busy", "tensors", "Streams", "Stream 7", "Kernels", "gemm"),
+        *("GPU 0", "Busy", "Streams", "Stream 7", "tensors", "Kernels", "gemm"),
     ]
-    assert tab.row("tensors").locator(".detail").inner_text() == "≤ 4.00 KiB"
+    assert tab.row("tensors").locator(".detail").inner_text() == "peak 4.00 KiB"
     tab.page.mouse.click(*tab.point("operator", 0.5))
     assert tab.properties()["<b>name"] == "2.00 KiB"
     tab.page.mouse.click(*tab.point("CPU samples", 0.5))

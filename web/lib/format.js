@@ -1,19 +1,24 @@
 // Numbers as people read them.
 
 const grouped = new Intl.NumberFormat("en-US");
-const threeDigits = new Intl.NumberFormat("en-US", {
-  minimumSignificantDigits: 3,
-  maximumSignificantDigits: 3,
-});
-const real = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const real = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 6 });
 const TIME_UNITS = ["ns", "µs", "ms", "s"];
 
-/** @param {number} value @param {number} base @param {string[]} units */
+/** Rounds as the terminal's printf does: an exact half goes to the even digit. @param {number} value @param {number} decimals */
+function fixed(value, decimals) {
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
+
+/** Three digits, by the steps of src/table/units.c. @param {number} value @param {number} base @param {string[]} units */
 function scaled(value, base, units) {
-  let step = 0;
-  while (step < units.length - 1 && Math.abs(value) >= 999.5 * base ** step) step++;
-  const digits = step === 0 && Number.isInteger(value) ? grouped : threeDigits;
-  return `${digits.format(value / base ** step)} ${units[step]}`.trim();
+  let [rest, step] = [value, 0];
+  for (; step < units.length - 1 && Math.abs(rest) >= 999.5; step++) rest /= base;
+  if (step === 0 && Math.abs(rest) < 1 && rest !== 0) return `${rest.toPrecision(3)} ${units[0]}`.trim();
+  const size = Math.abs(rest);
+  const decimals = (step === 0 && Number.isInteger(rest)) || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return `${fixed(rest, decimals)} ${units[step]}`.trim();
 }
 
 /** @param {number} value */
@@ -21,7 +26,7 @@ export const count = (value) => grouped.format(value);
 /** @param {number} ns */
 export const duration = (ns) => scaled(ns, 1000, TIME_UNITS);
 /** @param {number} value */
-export const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+export const bytes = (value) => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 /** @param {number} value @param {string} [unit] */
 export const metric = (value, unit = "") =>
   scaled(
@@ -30,7 +35,7 @@ export const metric = (value, unit = "") =>
     ["", "k", "M", "G", "T", "P"].map((prefix) => prefix + unit),
   );
 /** @param {number} value */
-export const share = (value) => (value > 0 && value < 0.0005 ? "<0.1%" : `${(100 * value).toFixed(1)}%`);
+export const share = (value) => (value > 0 && value < 0.0005 ? "<0.1%" : `${fixed(100 * value, 1)}%`);
 /** @param {number} value @param {string} noun */
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -51,7 +56,7 @@ export function moment(ns, step = 1) {
 /** Whole numbers are counts of events, which stay exact for as long as they are readable. @param {number} value */
 function anyReal(value) {
   if (Math.abs(value) >= (Number.isInteger(value) ? 1e12 : 1e9)) return metric(value);
-  return Math.abs(value) >= 1e4 ? count(Math.round(value)) : real.format(value);
+  return Math.abs(value) >= 1e6 ? count(Math.round(value)) : real.format(value);
 }
 
 /** @type {Record<string, (value: number) => string>} */

@@ -20,10 +20,11 @@ function eventsIn(events, { from, to }, shortest) {
 }
 
 /** @param {number[]} events @param {Span} window @param {number} pixels */
-function densityOf(events, { from, to }, pixels) {
+export function densityOf(events, { from, to }, pixels) {
   const busy = new Float64Array(pixels).fill(-1);
   const xOf = (/** @type {number} */ time) => ((time - from) / (to - from)) * pixels;
-  for (let i = 0, reach = 0; i < events.length; i += 3) {
+  for (let i = 0, reach = 0; i < events.length && events[i] < to; i += 3) {
+    if (events[i] + events[i + 1] < from) continue;
     const [left, right] = [Math.max(xOf(events[i]), reach), Math.min(xOf(events[i] + events[i + 1]), pixels)];
     for (let x = Math.floor(left); x <= right && x < pixels; x++)
       busy[x] = Math.max(busy[x], 0) + Math.max(Math.min(right, x + 1) - Math.max(left, x), 0);

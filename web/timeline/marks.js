@@ -3,7 +3,7 @@
 import * as format from "../lib/format.js";
 import { color } from "../lib/theme.js";
 import { extent, ticks } from "./paint.js";
-import { LANE_HEIGHT, ROW_PADDING } from "./rows.js";
+import { LANE_HEIGHT, ROW_PADDING } from "./tree.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./rows.js").Placed} Placed */

@@ -8,7 +8,7 @@ const LEAST_SPAN_NS = 20;
 /** @typedef {{report: Tables, places: Place[], links: Place[], fields: Fields}} Selected */
 
 /** @param {number[]} ends @returns {Span | null} */
-const spanOf = ([from, to]) => (to > from ? { from, to } : null);
+export const spanOf = ([from, to]) => (to > from ? { from, to } : null);
 /** @param {Span | null} span */
 const spanText = (span) => span && `${Math.round(span.from)}_${Math.round(span.to)}`;
 
@@ -16,6 +16,8 @@ export class Model {
   duration = LEAST_SPAN_NS;
   /** Null while everything is in view, so that it stays so as a profile grows. @type {Span | null} */
   zoomed = null;
+  /** What is in view unless the address says otherwise; null for everything. @type {Span | null} */
+  opening = null;
   /** Of the lanes, in CSS pixels. */
   width = 1;
   /** @type {Process[]} */
@@ -92,6 +94,7 @@ export class Model {
     const place = this.selected?.places[0];
     address.set({
       time: spanText(this.zoomed),
+      whole: this.zoomed ? null : 1,
       event: place && [place.start_ns, place.end_ns, place.track].join("_"),
       range: spanText(this.range),
       rulers: this.rulers.map(spanText).join("*"),
@@ -104,7 +107,7 @@ export class Model {
 
   /** All but the selected event, which has to be looked up. */
   restore() {
-    const view = spanOf(address.numbers(address.get("time")));
+    const view = spanOf(address.numbers(address.get("time"))) ?? (address.get("whole") ? null : this.opening);
     this.setView(view?.from ?? 0, view?.to ?? this.duration);
     this.range = spanOf(address.numbers(address.get("range")));
     this.rulers = address.list("rulers").flatMap((text) => spanOf(address.numbers(text)) ?? []);

@@ -8,7 +8,7 @@ import { Drawer } from "./drawer.js";
 import { listenToKeys } from "./keys.js";
 import { flip } from "./labels.js";
 import { Minimap } from "./minimap.js";
-import { Model } from "./model.js";
+import { Model, spanOf } from "./model.js";
 import { Pictures } from "./pictures.js";
 import { Pointer } from "./pointer.js";
 import { RowsView } from "./rows_view.js";
@@ -133,10 +133,11 @@ export class TimelinePage {
   async reload() {
     const { model, app } = this;
     const generation = app.info.indexed;
-    const { duration_ns, processes } = await app.source.get("tracks");
+    const { duration_ns, opening, processes } = await app.source.get("tracks");
     const open = [...model.tracks.keys()].filter((number) => number < processes.length);
     model.tracks = new Map(await Promise.all(open.map((number) => this.fetchTracks(number))));
     Object.assign(model, { duration: Math.max(duration_ns, 1), processes, critical: null });
+    model.opening = app.info.running ? null : spanOf(opening);
     await this.minimap.load(app.source);
     this.generation = generation;
   }

@@ -2,7 +2,7 @@
 
 import * as format from "../lib/format.js";
 import { color, hueOf } from "../lib/theme.js";
-import { isChart, LANE_HEIGHT, ROW_PADDING } from "./rows.js";
+import { isChart, LANE_HEIGHT, ROW_PADDING } from "./tree.js";
 
 const BAR_HEIGHT = LANE_HEIGHT - 2;
 const DIMMED = 0.22;

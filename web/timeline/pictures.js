@@ -1,7 +1,7 @@
 // Fetches what the visible lanes show. One request is under way at a time, and the newest wish wins.
 
 import { levelsOf } from "../lib/resample.js";
-import { isChart } from "./rows.js";
+import { isChart } from "./tree.js";
 
 /**
  * @param {Source} source @param {string[]} lanes @param {Span & {pixels: number, search?: string}} window

@@ -3,7 +3,7 @@
 import { drag, fill, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { GAP_TEXT, lossText } from "./paint.js";
-import { isChart, LANE_HEIGHT, ROW_PADDING, valueText } from "./rows.js";
+import { isChart, LANE_HEIGHT, ROW_PADDING, valueText } from "./tree.js";
 
 const REACH_PIXELS = 3;
 const SNAP_PIXELS = 6;

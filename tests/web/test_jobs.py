@@ -1,0 +1,99 @@
+"""What a newcomer first sees of real jobs, from the server and in the exported page."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import FIXTURES, compose, report, sql, warpspy
+
+JOBS = FIXTURES / "jobs"
+
+
+@pytest.fixture(params=["served", "exported"])
+def show(request, visit):
+    def open_job(job, **state):
+        if request.param == "served":
+            return visit(JOBS / job, **state)
+        warpspy("export", JOBS / job, "-o", "job.html")
+        return visit(file=Path("job.html"), **state)
+
+    return open_job
+
+
+def labels(tab):
+    return tab(".row-label .name").all_inner_texts()
+
+
+def test_metrics_are_folded_and_then_have_words_and_units(show):
+    tab = show("finetune", page="timeline")
+    assert "Metrics" in labels(tab) and "Power" not in labels(tab)
+    tab.row("Metrics").click()
+    tab.settle()
+    first = labels(tab).index("Metrics") + 1
+    assert labels(tab)[first : first + 3] == ["SMs active", "Tensor cores active", "Memory reads"]
+    peaks = dict(sql("SELECT name, max(value) FROM sample GROUP BY 1", JOBS / "finetune"))
+    assert tab.row("Power").locator(".detail").inner_text() == f"peak {peaks['power_mw'] / 1000:.0f} W"
+    assert tab.row("SM clock").locator(".detail").inner_text() == f"peak {peaks['sm_clock_mhz']:,.0f} MHz"
+
+
+def test_a_metric_is_drawn_over_the_period_that_it_measured(show):
+    samples = sql("SELECT time, value FROM sample WHERE name = 'sm_active_percent'", JOBS / "finetune")
+    jumps = zip(samples, samples[1:], samples[2:], strict=False)
+    start, end, value = next((a[0], b[0], b[1]) for a, b, c in jumps if b[1] > max(a[1], c[1]) + 20)
+    tab = show("finetune", page="timeline", time=f"{start}_{end}", flipped="0.device0.samples")
+    tab.page.mouse.move(*tab.point("SMs active", 0.5))
+    assert tab(".tip span").inner_text() == f"{value:.1f}%"
+    last = samples[-1][0]
+    tab.go(page="timeline", time=f"{last - 10**7}_{last + 10**7}", flipped="0.device0.samples")
+    for place, measured in (0.4, True), (0.6, False):
+        tab.page.mouse.move(*tab.point("SMs active", place))
+        assert tab(".tip").is_visible() == measured
+
+
+def test_ranks_stand_side_by_side(show):
+    tab = show("nccl", page="timeline")
+    rows = labels(tab)
+    assert rows[0] == "Rank 0" and tab(".row-label .detail").last.inner_text() == "no GPU work"
+    first, second = rows[1 : rows.index("Rank 1")], rows[rows.index("Rank 1") + 1 : -1]
+    assert first == second and {"CUDA calls", "Stream 7"} <= set(first)
+    tab.row("Rank 0").click()
+    tab.settle()
+    assert any(re.fullmatch(r"Thread \d+ · main", label) for label in labels(tab))
+
+
+def test_a_gpu_is_as_busy_at_any_zoom_as_its_kernels_say(show):
+    kernel = max(report(JOBS / "decode", view="trace")["trace"][-300:], key=lambda row: row["duration_ns"])
+    start = kernel["start_ns"]
+    tab = show("decode", page="timeline", time=f"{start}_{start + kernel['duration_ns']}")
+    tab.page.mouse.move(*tab.point("Busy", 0.5))
+    assert tab(".tip span").inner_text() == "100.0% busy here"
+
+
+FIGURES = "td:is(.ns, .count, .share, .bytes, .bytes_per_s):not(.unknown)"
+
+
+def assert_tables_agree(tab, text):
+    """Each row's figures are on one line of the terminal's text, in the same order."""
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    rows = tab("[data-table]:not([data-table=processes]) tbody tr").evaluate_all(
+        "(rows, cells) => rows.map((row) => [...row.querySelectorAll(cells)].map((td) => td.textContent))",
+        FIGURES,
+    )
+    for figures in rows:
+        pattern = r"(?<!\S)" + r" (?:.* )?".join(re.escape(each.replace("µ", "u")) for each in figures)
+        assert any(re.search(pattern, line) for line in lines), figures
+    return len(rows)
+
+
+@pytest.mark.parametrize("job", ["finetune", "jax", "leak", "nccl"])
+def test_the_page_and_the_terminal_give_the_same_figures(show, job):
+    assert assert_tables_agree(show(job), warpspy("report", JOBS / job).stdout) > 10
+
+
+def test_they_round_halves_alike(visit):
+    kernels = [
+        ("kernel", {"start": i * 10**6, "end": i * 10**6 + ns, "name": f"k{i}", "device": 0, "stream": 7})
+        for i, ns in enumerate([1005, 1125, 1375, 9995, 45_250, 99_950, 100_500, 999_500])
+    ]
+    recording = compose("halves.wspy", *kernels)
+    assert assert_tables_agree(visit(recording), warpspy("report", recording).stdout) >= 8

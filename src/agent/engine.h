@@ -13,10 +13,8 @@ struct engine {
     bool (*start)(struct error *err);
     /* As the window opens and closes. */
     bool (*trace_work)(bool on, struct error *err);
-    /* Starts the thread that fetches times and keeps the session's clock. */
+    /* Starts the ticker. */
     bool (*start_thread)(struct error *err);
-    /* False if it is stuck. */
-    bool (*stop_thread)(void);
 
     /* Fetches the last times, and stops following calls. With `leave`, only as far as leaving allows. */
     void (*stop)(bool leave);
@@ -26,8 +24,6 @@ struct engine {
     void (*await_work)(void);
     /* After a failed start, CUDA may be told; at exit and in the child of a fork, not. */
     void (*ignore_calls)(bool tell_cuda);
-    /* In the child of a fork. */
-    void (*forget_thread)(void);
     /* Records what it has to say of the whole session. True if every launch has its kernel row. */
     bool (*conclude)(void);
 

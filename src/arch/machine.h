@@ -103,8 +103,10 @@ extern uint64_t (*machine_stub_hook)(uint64_t slot);
 /* A system call that touches neither errno nor vector registers. */
 int64_t machine_bare_syscall(int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d);
 
-/* If `code` begins with a call through a pointer at a fixed place, that place; otherwise 0. */
-uintptr_t machine_called_pointer(const uint8_t *code, size_t size);
+/* An entry point of the driver checks that the driver has not shut down, and passes its arguments on through
+ * a pointer. This gives that pointer's address; 0 if the code does anything else first. */
+#define MACHINE_ENTRY_BYTES 96
+uintptr_t machine_entry_pointer(const uint8_t code[static MACHINE_ENTRY_BYTES]);
 
 /* How the kernel marks a system call that it will restart. */
 enum { RESTART_SYS = -512, RESTART_ALWAYS = -513, RESTART_UNLESS_HANDLED = -514, RESTART_BLOCK = -516 };

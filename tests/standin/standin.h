@@ -134,11 +134,12 @@ void standin_drain(void);
 
 /* Defines an entry point in the driver's form, which calls `function` through a pointer. */
 #define ENTRY_POINT(name, function) \
-    __attribute__((used, visibility("hidden"))) __typeof__(name) *slot_##name = function; \
+    __attribute__((used, visibility("hidden"))) __typeof__(function) *slot_##name = function; \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n.cfi_startproc\n" \
-            ".rept 5\npush 40(%rsp)\n.cfi_adjust_cfa_offset 8\n.endr\ncall *slot_" #name "(%rip)\n" \
-            "add $40, %rsp\n.cfi_adjust_cfa_offset -40\nret\n.cfi_endproc\n.size " #name ", . - " #name \
-            "\n.popsection")
+            "cmpl $0x321cba00, standin_shut_down(%rip)\nje 1f\n1: push %rbp\n.cfi_def_cfa_offset 16\n" \
+            ".cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\nsub $8, %rsp\n" \
+            ".irp at, 48, 40, 32, 24, 16\npush \\at(%rbp)\n.endr\ncall *slot_" #name "(%rip)\n" \
+            "leave\n.cfi_def_cfa %rsp, 8\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
 void standin_enter(struct call *call);
 int standin_exit(struct call *call, int result);

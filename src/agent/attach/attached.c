@@ -12,6 +12,7 @@
 #include "agent/features/obstacles.h"
 #include "agent/session/record.h"
 #include "agent/session/session.h"
+#include "agent/session/ticker.h"
 #include "agent/session/window.h"
 #include "base/clock.h"
 
@@ -87,7 +88,7 @@ bool attached_close_window(struct error *err)
     window_end();
     if (counting) /* That ends by itself at the next tick, and needs the program's threads to be running. */
         clock_sleep(2 * AGENT_TICK_NS);
-    flusher_await_flush(false); /* And so does sampling. */
+    ticker_await(false); /* And so does sampling. */
     flusher_gpu_idle();
     return no_capture(err);
 }

@@ -4,8 +4,6 @@
 #include "agent/attach/gate.h"
 #include "cuda/slots.h"
 
-#include <dlfcn.h>
-
 /* clang-format off */
 #define ENTRIES(E) \
     E(cuLaunchKernel) E(cuLaunchKernel_ptsz) E(cuLaunchKernelEx) E(cuLaunchKernelEx_ptsz) \
@@ -19,64 +17,44 @@
     E(cuWaitExternalSemaphoresAsync) E(cuWaitExternalSemaphoresAsync_ptsz)
 /* clang-format on */
 
-/* Each takes integers and pointers alone, and none takes more than this. Passing on extra ones does no harm.
- */
-#define PARAMETERS \
-    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h, \
-        uintptr_t i, uintptr_t j, uintptr_t k
-typedef CUresult entry_point(PARAMETERS);
-
 #define NUMBER(name) NUMBER_##name,
 enum { ENTRIES(NUMBER) ENTRY_COUNT };
 
-static struct lane {
-    driver_slot *slot; /* NULL if this driver lacks the function. */
-    void (*original)(void);
-} lanes[ENTRY_COUNT];
-static bool prepared, usable;
+static struct redirection lanes[ENTRY_COUNT];
+static bool usable;
 
 #define DETOUR(name) \
-    __attribute__((no_sanitize("address"))) static CUresult detour_##name(PARAMETERS) \
+    SLOT_DETOUR(detour_##name) \
     { \
         gate_pass(); \
-        return ((entry_point *)lanes[NUMBER_##name].original)(a, b, c, d, e, f, g, h, i, j, k); \
+        return lanes[NUMBER_##name].original(SLOT_ARGUMENTS); \
     }
 ENTRIES(DETOUR)
 
-#define ROW(name) {#name, (void (*)(void))detour_##name},
+#define ROW(name) {#name, detour_##name},
 static const struct {
     const char *name;
-    void (*detour)(void);
+    slot_function *detour;
 } entries[] = {ENTRIES(ROW)};
 
 void turnstile_prepare(void)
 {
-    if (prepared)
-        return;
-    prepared = usable = true;
-    for (size_t i = 0; i < ENTRY_COUNT; i++) {
-        const void *entry = dlsym(agent.driver.handle, entries[i].name);
-        lanes[i].slot = entry ? slots_find(entry) : NULL;
-        lanes[i].original = lanes[i].slot ? *lanes[i].slot : NULL;
-        usable &= !entry || lanes[i].slot;
-    }
-}
-
-static bool exchange(size_t lane, void (*from)(void), void (*to)(void))
-{
-    return !lanes[lane].slot || atomic_compare_exchange_strong(lanes[lane].slot, &from, to);
+    struct error unused;
+    usable = true;
+    for (size_t i = 0; i < ENTRY_COUNT; i++)
+        usable &= slots_find(&lanes[i], agent.driver.handle, entries[i].name, entries[i].detour, &unused);
 }
 
 bool turnstile_raise(void)
 {
     bool raised = usable;
     for (size_t i = 0; raised && i < ENTRY_COUNT; i++)
-        raised = exchange(i, lanes[i].original, entries[i].detour);
+        raised = slots_redirect(&lanes[i]);
     return raised;
 }
 
 void turnstile_drop(void)
 {
     for (size_t i = 0; i < ENTRY_COUNT; i++)
-        exchange(i, entries[i].detour, lanes[i].original);
+        slots_restore(&lanes[i]);
 }

@@ -2,7 +2,6 @@
 
 #include "agent/cupti/activity.h"
 #include "agent/cupti/api_table.h"
-#include "agent/cupti/flusher.h"
 #include "agent/cupti/graph_nodes.h"
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/origins.h"
@@ -10,6 +9,7 @@
 #include "agent/feature.h"
 #include "agent/nvtx/range_stack.h"
 #include "agent/session/session.h"
+#include "agent/session/ticker.h"
 #include "agent/session/window.h"
 #include "agent/stacks/stacks.h"
 
@@ -186,7 +186,7 @@ static void on_context_call(struct thread *thread, bool entering)
 
 static void on_profiler_call(bool start)
 {
-    flusher_wake();
+    ticker_wake();
     window_on_profiler_call(start);
 }
 

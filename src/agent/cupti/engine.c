@@ -85,8 +85,8 @@ static bool start(struct error *err)
 
 static bool start_thread(struct error *err)
 {
-    if (!flusher_start())
-        return error_set(err, "cannot start a thread");
+    if (!flusher_start(err))
+        return false;
     activity_take_over_flushing(true);
     return true;
 }
@@ -150,12 +150,10 @@ const struct engine engine_cupti = {.forget_earlier = forget_earlier,
                                     .start = start,
                                     .trace_work = activity_trace_work,
                                     .start_thread = start_thread,
-                                    .stop_thread = flusher_stop,
                                     .stop = stop,
                                     .release = release,
                                     .await_work = await_work,
                                     .ignore_calls = ignore_calls,
-                                    .forget_thread = flusher_forget,
                                     .conclude = conclude,
                                     .context_id = context_id,
                                     .stream_id = stream_id};

@@ -1,20 +1,20 @@
 /* Fetches the last GPU times when the program ends by a call that runs no exit handlers. */
-#include "agent/cupti/flusher.h"
 #include "agent/feature.h"
 #include "agent/session/imports.h"
+#include "agent/session/ticker.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 static _Noreturn void flush_and_exit(int status)
 {
-    flusher_await_flush(true);
+    ticker_await(true);
     _exit(status);
 }
 
 static _Noreturn void flush_and_quick_exit(int status)
 {
-    flusher_await_flush(true);
+    ticker_await(true);
     quick_exit(status);
 }
 
@@ -22,7 +22,7 @@ static _Noreturn void flush_and_quick_exit(int status)
 #define FLUSH_AND(name, parameters, arguments) \
     static int flush_and_##name parameters \
     { \
-        flusher_await_flush(false); \
+        ticker_await(false); \
         return name arguments; \
     }
 FLUSH_AND(execv, (const char *path, char *const words[]), (path, words))

@@ -5,6 +5,7 @@
 #include "agent/session/describe.h"
 #include "agent/session/session_file.h"
 #include "agent/session/thread.h"
+#include "agent/session/ticker.h"
 #include "agent/session/timebase.h"
 #include "agent/session/window.h"
 #include "agent/stacks/stacks.h"
@@ -55,7 +56,7 @@ static void on_exit_begun(int status, void *unused)
     for (int64_t deadline = clock_steady() + CHANGE_PATIENCE_NS;
          agent.state == AGENT_CHANGING && clock_steady() < deadline;)
         clock_sleep(NS_PER_MS);
-    if (!change(AGENT_RECORDING, AGENT_EXITING) || !agent.engine->stop_thread())
+    if (!change(AGENT_RECORDING, AGENT_EXITING) || !ticker_stop())
         return;
     struct thread *thread = thread_self();
     if (thread)
@@ -91,10 +92,9 @@ static void keep_early_rows(void)
 
 static void on_fork_child(void)
 {
-    if (agent.engine) {
+    if (agent.engine)
         agent.engine->ignore_calls(false);
-        agent.engine->forget_thread();
-    }
+    ticker_forget();
     session_file_forget();
     thread_forked();
     features_clear();
@@ -153,7 +153,7 @@ void session_stop(bool leave)
         return;
     if (in_session) {
         window_end();
-        leave = agent.engine->stop_thread() && leave;
+        leave = ticker_stop() && leave;
         FEATURES_CALL(active_features, stop);
         agent.engine->stop(leave);
     }

@@ -331,16 +331,6 @@ uint64_t (*machine_stub_hook)(uint64_t slot);
 extern const char machine_launcher_begin[], machine_launcher_end[];
 extern const char machine_finisher_begin[], machine_finisher_end[];
 
-uintptr_t machine_called_pointer(const uint8_t *code, size_t size)
-{
-    static const uint8_t call[] = {0xff, 0x15};
-    int32_t distance;
-    if (size < sizeof call + sizeof distance || memcmp(code, call, sizeof call) != 0)
-        return 0;
-    memcpy(&distance, code + sizeof call, sizeof distance);
-    return (uintptr_t)code + sizeof call + sizeof distance + (uintptr_t)(intptr_t)distance;
-}
-
 struct machine_code machine_finisher(void)
 {
     return (struct machine_code){machine_finisher_begin,

@@ -11,6 +11,7 @@
 #include <string.h>
 
 struct machine standin;
+__attribute__((used, visibility("hidden"))) uint32_t standin_shut_down; /* For ENTRY_POINT. */
 
 static _Atomic uint32_t next_correlation;
 static _Thread_local uint32_t correlation;

@@ -16,7 +16,8 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define UNUSED __attribute__((unused))
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
-#define HOT_PATH __attribute__((flatten)) /* All that it calls is inlined. */
+#define HOT_PATH __attribute__((flatten)) /* All that it calls is inlined, but for what is cold. */
+#define COLD_PATH __attribute__((noinline, cold))
 
 static inline int64_t min64(int64_t a, int64_t b)
 {

@@ -1,5 +1,6 @@
 #include "format/ring.h"
 
+#include "arch/inline.h"
 #include "base/clock.h"
 #include "format/shared_memory.h"
 
@@ -83,7 +84,7 @@ static _Atomic uint64_t *reserve(struct ring *ring, unsigned kind, uint64_t word
                               memory_order_release);
     /* Free room is cold, and the next reservation's atomic step would wait for these stores. */
     for (uint64_t ahead = 0; ahead < words * 8 && ahead < FETCH_AHEAD_BYTES; ahead += 64)
-        __builtin_prefetch((const void *)word_at(ring, head + FETCH_AHEAD_BYTES + ahead), 1);
+        arch_prefetch_to_write((const void *)word_at(ring, head + FETCH_AHEAD_BYTES + ahead));
     _Atomic uint64_t *record = word_at(ring, head + padding * 8);
     atomic_store_explicit(record, tag(kind, words), memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst); /* A kill must never find a payload without its size. */

@@ -68,11 +68,11 @@ static CUfunction launch_function(enum api_role role, const void *params)
     return role == ROLE_LAUNCH ? ((const cuLaunchKernel_params *)params)->f : NULL;
 }
 
-static struct origin_of_work origin_of_call(const struct thread *thread)
+static HOT_PATH void note_origin(const struct thread *thread, uint32_t correlation)
 {
-    return (struct origin_of_work){thread->slot->call.range, thread->slot->call.stack,
-                                   !thread->call_in_window, thread->slot->call.start,
-                                   range_stack_is_partial(thread)};
+    const struct api_row *call = &thread->slot->call;
+    origins_note_call(correlation, (struct origin_of_work){call->range, call->stack, !thread->call_in_window,
+                                                           call->start, range_stack_is_partial(thread)});
 }
 
 /* The row is written on entry, so that it is there if the call never returns, and always before its work. */
@@ -98,7 +98,7 @@ static void on_launch(struct thread *thread, const struct api_function *function
         autograd_note_launch(&thread->autograd, row->correlation, row->stream);
         if (thread->autograd.is_worker) { /* Only the stream tells for sure whom it works for. */
             row->range = call->range = range_stack_path(thread);
-            origins_note_call(data->correlationId, origin_of_call(thread));
+            note_origin(thread, data->correlationId);
         }
         if (agent.settings.gpu)
             record_row(ROW_LAUNCH, row);
@@ -109,8 +109,9 @@ static void on_launch(struct thread *thread, const struct api_function *function
         thread->launching = false;
         launch.captured = thread->captured;
         launch.failed = failed(data);
+        bool withdrawn = thread->captured || failed(data);
         FEATURES_CALL(active_features, launch, &launch);
-        if (launch.captured || launch.failed) {
+        if (withdrawn) {
             row->kind = LAUNCH_WITHDRAWN;
             record_row(ROW_LAUNCH, row);
         } else if (!graph) {
@@ -176,7 +177,7 @@ static void on_other_wait(struct thread *thread, const struct api_function *func
     thread->waited = false;
 }
 
-static void on_context_call(struct thread *thread, bool entering)
+static COLD_PATH void on_context_call(struct thread *thread, bool entering)
 {
     if (!entering && !thread->context_calls)
         return;
@@ -184,7 +185,7 @@ static void on_context_call(struct thread *thread, bool entering)
     activity_hold_flushes(entering);
 }
 
-static void on_profiler_call(bool start)
+static COLD_PATH void on_profiler_call(bool start)
 {
     ticker_wake();
     window_on_profiler_call(start);
@@ -265,7 +266,7 @@ static void on_api(struct thread *thread, CUpti_CallbackDomain domain, CUpti_Cal
         begin_call(thread, function, domain, id, data);
     if (entering && function->does_work && thread->noted_correlation != data->correlationId) {
         thread->noted_correlation = data->correlationId;
-        origins_note_call(data->correlationId, origin_of_call(thread));
+        note_origin(thread, data->correlationId);
     }
     if (!entering && function->does_work &&
         (function->role < ROLE_SYNC_CONTEXT || function->role > ROLE_EVENT_RECORD) &&
@@ -303,7 +304,7 @@ static void on_graph_destroy(const CUpti_GraphData *data)
         graph_nodes_on_destroy(graph);
 }
 
-static void on_resource(struct thread *thread, CUpti_CallbackId id, const CUpti_ResourceData *data)
+static COLD_PATH void on_resource(struct thread *thread, CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED || id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         on_graph_node(thread, id, data->resourceDescriptor);
@@ -319,7 +320,7 @@ static void on_resource(struct thread *thread, CUpti_CallbackId id, const CUpti_
     FEATURES_CALL(active_features, resource, id, data);
 }
 
-static void on_state(CUpti_CallbackId id, const CUpti_StateData *state)
+static COLD_PATH void on_state(CUpti_CallbackId id, const CUpti_StateData *state)
 {
     if (id == CUPTI_CBID_STATE_FATAL_ERROR)
         activity_note_failure(state->notification.message ? state->notification.message

@@ -11,7 +11,11 @@
 
 #define CLOCKS_DIFFER_NS (100 * NS_PER_MS) /* Far more than the GPU's times ever lag the host's. */
 
-static _Atomic int64_t single_kernels, records, contexts;
+/* On a cache line of their own, or each record would take it from the threads that launch. */
+static struct {
+    _Alignas(64) _Atomic int64_t single_kernels;
+    _Atomic int64_t records, contexts;
+} counts;
 static _Atomic bool said_serial;
 
 static int64_t known_time(uint64_t time)
@@ -110,7 +114,7 @@ static void convert_kernel(const CUpti_ActivityKernel10 *record)
     if (row.graph != UNKNOWN && record->kind == CUPTI_ACTIVITY_KIND_KERNEL)
         withdraw_serial_times(&row);
     if (row.graph == UNKNOWN && !(row.flags & WORK_UNFINISHED))
-        atomic_fetch_add_explicit(&single_kernels, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&counts.single_kernels, 1, memory_order_relaxed);
     record_row_patiently(ROW_KERNEL, &row);
 }
 
@@ -286,7 +290,7 @@ void convert_record(const CUpti_Activity *record)
         return;
     case CUPTI_ACTIVITY_KIND_CONTEXT:
         convert_context(any);
-        atomic_fetch_add(&contexts, 1);
+        atomic_fetch_add(&counts.contexts, 1);
         return;
     case CUPTI_ACTIVITY_KIND_STREAM:
         convert_stream(any);
@@ -297,7 +301,7 @@ void convert_record(const CUpti_Activity *record)
     default:
         return;
     }
-    atomic_fetch_add_explicit(&records, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&counts.records, 1, memory_order_relaxed);
 }
 
 bool convert_is_timed_work(const CUpti_Activity *record)
@@ -333,14 +337,14 @@ void convert_pending(const CUpti_Activity *record, CUpti_ActivityKind kind)
 
 struct convert_counts convert_counts(void)
 {
-    return (struct convert_counts){atomic_load(&single_kernels), atomic_load(&records),
-                                   atomic_load(&contexts)};
+    return (struct convert_counts){atomic_load(&counts.single_kernels), atomic_load(&counts.records),
+                                   atomic_load(&counts.contexts)};
 }
 
 void convert_reset(void)
 {
-    atomic_store(&single_kernels, 0);
-    atomic_store(&records, 0);
-    atomic_store(&contexts, 0);
+    atomic_store(&counts.single_kernels, 0);
+    atomic_store(&counts.records, 0);
+    atomic_store(&counts.contexts, 0);
     atomic_store(&said_serial, false);
 }

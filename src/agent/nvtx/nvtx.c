@@ -60,24 +60,24 @@ static int64_t bits_of(double value)
     return bits;
 }
 
-static void read_payload(const nvtxEventAttributes_t *event, struct range_row *row)
+static void read_payload(const nvtxEventAttributes_t *event, struct range_start *start)
 {
     static const enum payload_kind kinds[] = {PAYLOAD_NONE, PAYLOAD_UNSIGNED, PAYLOAD_SIGNED,
                                               PAYLOAD_REAL, PAYLOAD_UNSIGNED, PAYLOAD_SIGNED,
                                               PAYLOAD_REAL};
     if (event->payloadType <= NVTX_PAYLOAD_UNKNOWN || event->payloadType > NVTX_PAYLOAD_TYPE_FLOAT)
         return;
-    row->payload_kind = kinds[event->payloadType];
-    row->payload = event->payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT32 ? event->payload.uiValue
-                   : event->payloadType == NVTX_PAYLOAD_TYPE_INT32        ? event->payload.iValue
-                   : event->payloadType == NVTX_PAYLOAD_TYPE_FLOAT        ? bits_of(event->payload.fValue)
-                                                                          : event->payload.llValue;
+    start->payload_kind = kinds[event->payloadType];
+    start->payload = event->payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT32 ? event->payload.uiValue
+                     : event->payloadType == NVTX_PAYLOAD_TYPE_INT32        ? event->payload.iValue
+                     : event->payloadType == NVTX_PAYLOAD_TYPE_FLOAT        ? bits_of(event->payload.fValue)
+                                                                            : event->payload.llValue;
 }
 
 static void describe(struct range_start *start, nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    row_clear(&start->row);
-    start->row.payload_kind = PAYLOAD_NONE;
+    start->category = start->color = start->payload = UNKNOWN;
+    start->payload_kind = PAYLOAD_NONE;
     start->domain = domain;
     start->domain_name = domain ? record_string((const char *)domain) : 0;
     start->name = 0;
@@ -88,10 +88,10 @@ static void describe(struct range_start *start, nvtxDomainHandle_t domain, const
     else if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE)
         start->name = wide_string(event->message.unicode);
     if (event->category)
-        start->row.category = event->category;
+        start->category = event->category;
     if (event->colorType == NVTX_COLOR_ARGB)
-        start->row.color = event->color;
-    read_payload(event, &start->row);
+        start->color = event->color;
+    read_payload(event, start);
 }
 
 HOT_PATH int64_t nvtx_begin(enum range_kind kind, nvtxDomainHandle_t domain,

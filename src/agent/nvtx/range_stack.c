@@ -22,7 +22,7 @@ static void renew_paths(struct thread *thread, size_t first)
         struct open_range *range = &thread->ranges[i];
         range->path = range_stack_path_below(thread, i);
         if (range->cover || range->row.start != UNKNOWN)
-            range->path = range_stack_inside(range->path, range->name, range->domain_name);
+            range->path = record_range_frame(range->path, range->name, range->domain_name);
     }
     thread_publish_ranges(thread, first);
 }

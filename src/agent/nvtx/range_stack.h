@@ -11,11 +11,6 @@ void range_stack_remove(struct thread *thread, size_t index);
 /* Takes in what other threads have changed. */
 void range_stack_update(struct thread *thread);
 
-static inline int64_t range_stack_inside(int64_t parent, int64_t name, int64_t domain_name)
-{
-    return record_frame(&(struct frame_row){0, parent, FRAME_RANGE, name, domain_name, UNKNOWN, UNKNOWN});
-}
-
 static inline int64_t range_stack_path_below(const struct thread *thread, size_t index)
 {
     return index ? thread->ranges[index - 1].path : 0;

@@ -20,19 +20,24 @@ struct started_range {
 static struct started_range started[RANGES_MAX_STARTED];
 static _Atomic uint64_t last_token;
 
-static void begin_row(struct thread *thread, const struct range_start *start, enum range_kind kind,
-                      int64_t frame, struct range_row *row)
+static struct range_row begin_row(struct thread *thread, const struct range_start *start,
+                                  enum range_kind kind, int64_t frame)
 {
-    *row = start->row;
-    row->thread = thread->id;
-    row->kind = kind;
-    row->frame = frame;
-    row->start = thread->ring ? quick_clock_read(&thread->clock) : UNKNOWN;
+    return (struct range_row){.start = thread->ring ? quick_clock_read(&thread->clock) : UNKNOWN,
+                              .end = UNKNOWN,
+                              .thread = thread->id,
+                              .frame = frame,
+                              .kind = kind,
+                              .category = start->category,
+                              .color = start->color,
+                              .payload_kind = start->payload_kind,
+                              .payload = start->payload,
+                              .end_thread = UNKNOWN};
 }
 
 static int64_t frame_here(struct thread *thread, const struct range_start *start)
 {
-    return range_stack_inside(range_stack_path(thread), start->name, start->domain_name);
+    return record_range_frame(range_stack_path(thread), start->name, start->domain_name);
 }
 
 static int depth_in_domain(const struct thread *thread, const void *domain)
@@ -71,8 +76,9 @@ int ranges_push(struct thread *thread, const struct range_start *start)
         range->domain_name = start->domain_name;
         range->path = frame;
         range->cover = 0;
-        begin_row(thread, start, RANGE_PUSH_POP, frame, &range->row);
-        thread_publish_ranges(thread, thread->range_count - 1);
+        struct range_row row = begin_row(thread, start, RANGE_PUSH_POP, frame);
+        range->row = row;
+        thread_publish_push(thread, row);
     } else {
         thread->ranges_refused++;
         count_refusal();
@@ -113,7 +119,7 @@ uint64_t ranges_start(struct thread *thread, const struct range_start *start)
             continue;
         slot->epoch = thread->epoch;
         slot->cover = thread->ring ? covers_start(start->name, start->domain_name) : 0;
-        begin_row(thread, start, RANGE_START_END, frame_of_cover(thread, start, slot->cover), &slot->row);
+        slot->row = begin_row(thread, start, RANGE_START_END, frame_of_cover(thread, start, slot->cover));
         atomic_store(&slot->token, token);
         return token;
     }
@@ -148,8 +154,7 @@ void ranges_end(struct thread *thread, uint64_t token)
 
 void ranges_mark(struct thread *thread, const struct range_start *start)
 {
-    struct range_row row;
-    begin_row(thread, start, RANGE_MARK, frame_here(thread, start), &row);
+    struct range_row row = begin_row(thread, start, RANGE_MARK, frame_here(thread, start));
     row.end = row.start;
     if (row.start < atomic_load_explicit(&window_closed_at, memory_order_relaxed))
         record_row(ROW_RANGE, &row);

@@ -6,11 +6,11 @@
 #define RANGES_MAX_DEPTH 1024
 #define RANGES_MAX_STARTED 16384
 
-/* What a program says about a range or mark. Of `row`, only the category, colour and payload are read. */
+/* What a program says about a range or mark. */
 struct range_start {
     const void *domain;
     int64_t name, domain_name;
-    struct range_row row;
+    int64_t category, color, payload_kind, payload;
 };
 
 /* These return the range's depth within its domain, as NVTX asks; negative for a pop without a push. */

@@ -33,7 +33,7 @@ static struct ring *current_ring(void)
     return atomic_load_explicit(&record_ring, memory_order_acquire);
 }
 
-static void wake_writer(void)
+static COLD_PATH void wake_writer(void)
 {
     struct worker *writer = atomic_load_explicit(&record_writer, memory_order_relaxed);
     if (writer)
@@ -49,7 +49,7 @@ static bool after_put(struct ring *ring, bool fitted)
     return fitted;
 }
 
-void record_put(enum row_kind kind, const void *row, size_t size)
+HOT_PATH void record_put(enum row_kind kind, const void *row, size_t size)
 {
     struct ring *ring = current_ring();
     if (ring)
@@ -119,19 +119,24 @@ uint32_t record_next_string_id(void)
     return atomic_fetch_add(&last_string, 1) + 1;
 }
 
+static COLD_PATH int64_t define_text(uint64_t key, const char *text, size_t size)
+{
+    struct ring *ring = size ? ring_with_room(size) : NULL;
+    if (!ring)
+        return 0;
+    int64_t id = record_next_string_id();
+    if (!after_put(ring, ring_put_string(ring, (uint32_t)id, text, size)))
+        return 0;
+    record_remember(key, id);
+    return id;
+}
+
 int64_t record_text(const char *text, size_t size)
 {
     size = size < STRING_MAX_BYTES ? size : STRING_MAX_BYTES;
     uint64_t key = hash_bytes(text, size, ROW_STRING);
     int64_t id = record_recall(key);
-    struct ring *ring = id || !size ? NULL : ring_with_room(size);
-    if (!ring)
-        return id;
-    id = record_next_string_id();
-    if (!after_put(ring, ring_put_string(ring, (uint32_t)id, text, size)))
-        return 0;
-    record_remember(key, id);
-    return id;
+    return id ? id : define_text(key, text, size);
 }
 
 int64_t record_string(const char *text)
@@ -139,19 +144,33 @@ int64_t record_string(const char *text)
     return text ? record_text(text, strlen(text)) : 0;
 }
 
-HOT_PATH int64_t record_frame(const struct frame_row *frame)
+static COLD_PATH int64_t define_frame(uint64_t key, struct frame_row row)
 {
-    uint64_t key = hash_bytes(&frame->parent, sizeof *frame - offsetof(struct frame_row, parent), ROW_FRAME);
-    int64_t id = record_recall(key);
-    struct ring *ring = id ? NULL : ring_with_room(sizeof *frame);
+    struct ring *ring = ring_with_room(sizeof row);
     if (!ring)
-        return id;
-    struct frame_row row = *frame;
+        return 0;
     row.id = atomic_fetch_add(&last_frame, 1) + 1;
     if (!after_put(ring, ring_put_row(ring, ROW_FRAME, &row, sizeof row)))
         return 0;
     record_remember(key, row.id);
     return row.id;
+}
+
+HOT_PATH int64_t record_frame(const struct frame_row *frame)
+{
+    uint64_t key = hash_bytes(&frame->parent, sizeof *frame - offsetof(struct frame_row, parent), ROW_FRAME);
+    int64_t id = record_recall(key);
+    return id ? id : define_frame(key, *frame);
+}
+
+int64_t record_range_frame(int64_t parent, int64_t name, int64_t domain_name)
+{
+    uint64_t ids[] = {(uint64_t)parent << 32 | (uint64_t)name, (uint64_t)domain_name};
+    uint64_t key = hash_bytes(ids, sizeof ids, ROW_RANGE);
+    int64_t id = record_recall(key);
+    return id ? id
+              : define_frame(key,
+                             (struct frame_row){0, parent, FRAME_RANGE, name, domain_name, UNKNOWN, UNKNOWN});
 }
 
 void record_fact(const char *key, const char *value)

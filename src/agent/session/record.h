@@ -15,6 +15,7 @@ void record_put_patiently(enum row_kind kind, const void *row, size_t size);
 int64_t record_text(const char *text, size_t size);
 int64_t record_string(const char *text);
 int64_t record_frame(const struct frame_row *frame);
+int64_t record_range_frame(int64_t parent, int64_t name, int64_t domain_name);
 /* The tables behind those remember a bounded number of keys, and can hold a caller's own: an id under a
  * well-mixed key. Recalling gives 0 if the key is not there. Ids last while record_epoch stays the same. */
 int64_t record_recall(uint64_t key);

@@ -84,14 +84,18 @@ static void join_session(struct thread *thread)
         thread_name_record_own(thread->id);
 }
 
+static COLD_PATH struct thread *make_current(void)
+{
+    if (!self && !(self = create()))
+        return NULL;
+    join_session(self);
+    return self;
+}
+
 struct thread *thread_self(void)
 {
     struct thread *thread = self;
-    if (!thread && !(thread = self = create()))
-        return NULL;
-    if (!is_current(thread))
-        join_session(thread);
-    return thread;
+    return thread && is_current(thread) ? thread : make_current();
 }
 
 static void show_to_autograd(const struct thread *thread, size_t first)
@@ -119,6 +123,19 @@ void thread_publish_ranges(struct thread *thread, size_t first)
     atomic_store_explicit(&thread->slot->open_ranges, (int32_t)shown, memory_order_release);
     if (thread->autograd.self)
         show_to_autograd(thread, first);
+}
+
+void thread_publish_push(struct thread *thread, struct range_row row)
+{
+    size_t index = thread->range_count - 1;
+    if (thread->foreign_count || index >= RING_OPEN_RANGES) {
+        thread_publish_ranges(thread, index);
+        return;
+    }
+    thread->slot->ranges[index] = row;
+    atomic_store_explicit(&thread->slot->open_ranges, (int32_t)index + 1, memory_order_release);
+    if (thread->autograd.self)
+        show_to_autograd(thread, index);
 }
 
 void thread_forked(void)

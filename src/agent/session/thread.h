@@ -59,6 +59,8 @@ struct thread {
 struct thread *thread_self(void);
 /* Shows the open ranges from `first` up in the ring, where they survive a kill, and to autograd threads. */
 void thread_publish_ranges(struct thread *thread, size_t first);
+/* The same for one that has just been pushed. Reading its row back so soon would stall the processor. */
+void thread_publish_push(struct thread *thread, struct range_row row);
 /* In the child of a fork. */
 void thread_forked(void);
 /* Makes CUDA calls of the calling thread go unrecorded. For threads of ours. */

@@ -9,6 +9,12 @@ static inline uint64_t arch_cycles(void)
     return __builtin_ia32_rdtsc();
 }
 
+/* Compilers emit this only for newer processors. Older ones ignore it. */
+static inline void arch_prefetch_to_write(const void *address)
+{
+    __asm__("prefetchw %a0" : : "p"(address));
+}
+
 static inline char *arch_interrupted_address(const ucontext_t *context)
 {
     return (char *)context->uc_mcontext.gregs[REG_RIP]; /* NOLINT(performance-no-int-to-ptr) */

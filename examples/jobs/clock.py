@@ -20,7 +20,7 @@ def wants(change: str) -> bool:
 
 
 def await_turn(state: str) -> None:
-    """record.py starts all jobs together, and then lets one at a time use the GPU."""
+    """measure.py starts all jobs together, and then lets one at a time use the GPU."""
     if os.environ.get("TAKE_TURNS"):
         print(state, flush=True)
         sys.stdin.readline()

@@ -1,7 +1,5 @@
 """Well tuned: a Triton kernel between large bf16 products, after its autotuner has timed many launches."""
 
-from typing import Any
-
 import clock
 import torch
 import triton
@@ -10,7 +8,7 @@ import triton.language as tl
 
 @triton.autotune([triton.Config({}, num_warps=warps) for warps in (4, 8, 16)], key=["WIDTH"])
 @triton.jit
-def rms_norm(source: Any, target: Any, WIDTH: tl.constexpr) -> None:
+def rms_norm(source: tl.tensor, target: tl.tensor, WIDTH: tl.constexpr) -> None:
     at = tl.program_id(0) * WIDTH + tl.arange(0, WIDTH)
     row = tl.load(source + at).to(tl.float32)
     tl.store(target + at, (row * tl.rsqrt(tl.sum(row * row) / WIDTH + 1e-6)).to(tl.bfloat16))

@@ -5,11 +5,14 @@
 #include "base/text.h"
 #include "output/json.h"
 #include "page/focus.h"
+#include "page/thread_job.h"
 #include "profile/gaps.h"
 #include "tracks/titles.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+
+#define MOST_GUESSED_THREADS 16 /* Each guess reads a chunk. */
 
 static int64_t duration_of(const struct profile *profile)
 {
@@ -67,11 +70,57 @@ static void put_kind(FILE *file, const struct track *track)
     json_put_member(file, "unit", schema_label(ROW_LEVEL, COLUMN_INDEX(level, unit), track->unit));
 }
 
-static void put_track(FILE *file, const struct profile *profile, const struct track *track)
+/* The tracks of one process. */
+struct listing {
+    const struct timeline *timeline;
+    const struct process *process;
+    size_t first, end;
+    struct guess {
+        int64_t thread;
+        const char *job;
+    } guesses[MOST_GUESSED_THREADS];
+    size_t guess_count;
+};
+
+/* They are at or after `from`. */
+static struct listing list_tracks(const struct timeline *timeline, const struct process *process, size_t from)
 {
-    const struct process *process = profile->processes.at[track->process];
-    struct label label = titles_track(profile, process, &track->key),
-                 owner = titles_owner(profile, process, &track->key);
+    const struct track *tracks = timeline->tracks.at;
+    struct listing listing = {timeline, process, from};
+    while (listing.first < timeline->tracks.count && (size_t)tracks[listing.first].process < process->number)
+        listing.first++;
+    listing.end = listing.first;
+    while (listing.end < timeline->tracks.count && (size_t)tracks[listing.end].process == process->number)
+        listing.end++;
+    return listing;
+}
+
+static void guess_threads(struct listing *listing)
+{
+    const struct profile *profile = listing->timeline->profile;
+    for (size_t i = listing->first;
+         profile->frames.count > 1 && i < listing->end && listing->guess_count < MOST_GUESSED_THREADS; i++) {
+        const struct track *track = &listing->timeline->tracks.at[i];
+        if (track_kind_of(track)->rows == KIND_BIT(ROW_API) &&
+            !process_thread_name(profile, listing->process, track->key.owner))
+            listing->guesses[listing->guess_count++] =
+                (struct guess){track->key.owner, thread_job(listing->timeline, track)};
+    }
+}
+
+static struct label owner_of(const struct listing *listing, const struct track *track)
+{
+    for (size_t i = 0; track_kind_of(track)->scope == SCOPE_THREAD && i < listing->guess_count; i++)
+        if (listing->guesses[i].thread == track->key.owner)
+            return label_numbered("Thread", track->key.owner, listing->guesses[i].job);
+    return titles_owner(listing->timeline->profile, listing->process, &track->key);
+}
+
+static void put_track(FILE *file, const struct listing *listing, const struct track *track)
+{
+    const struct profile *profile = listing->timeline->profile;
+    struct label label = titles_track(profile, listing->process, &track->key),
+                 owner = owner_of(listing, track);
     const struct track_kind *kind = track_kind_of(track);
     struct quantity quantity = kind->quantity ? kind->quantity(profile, track->key.part)
                                               : (struct quantity){.order = track->key.part};
@@ -91,21 +140,18 @@ static void put_track(FILE *file, const struct profile *profile, const struct tr
     fputc('}', file);
 }
 
-/* Writes the process's tracks as an array. They are at or after `from`; returns where they end. */
-static size_t put_tracks(FILE *file, const struct timeline *timeline, int64_t process, size_t from,
-                         bool only_devices)
+static void put_tracks(FILE *file, const struct listing *listing, bool only_devices)
 {
     int written = 0;
     fputc('[', file);
-    for (; from < timeline->tracks.count && timeline->tracks.at[from].process <= process; from++) {
-        const struct track *track = &timeline->tracks.at[from];
-        if (track->process == process && (!only_devices || track_kind_of(track)->shape == SHAPE_BUSY)) {
+    for (size_t i = listing->first; i < listing->end; i++) {
+        const struct track *track = &listing->timeline->tracks.at[i];
+        if (!only_devices || track_kind_of(track)->shape == SHAPE_BUSY) {
             fputs(written++ ? "," : "", file);
-            put_track(file, timeline->profile, track);
+            put_track(file, listing, track);
         }
     }
     fputc(']', file);
-    return from;
 }
 
 static void put_losses(FILE *file, const struct profile *profile, const struct process *process)
@@ -158,7 +204,9 @@ void outline_processes(FILE *file, const struct timeline *timeline)
         put_losses(file, profile, process);
         put_gaps(file, profile, process);
         fputs(",\"devices\":", file);
-        next_track = put_tracks(file, timeline, (int64_t)process->number, next_track, true);
+        struct listing listing = list_tracks(timeline, process, next_track);
+        put_tracks(file, &listing, true);
+        next_track = listing.end;
         fputc('}', file);
     }
     fputs("]}", file);
@@ -166,7 +214,12 @@ void outline_processes(FILE *file, const struct timeline *timeline)
 
 void outline_tracks(FILE *file, const struct timeline *timeline, int64_t process)
 {
+    struct listing listing = {timeline};
+    if ((size_t)process < timeline->profile->processes.count) {
+        listing = list_tracks(timeline, timeline->profile->processes.at[process], 0);
+        guess_threads(&listing);
+    }
     fputs("{\"tracks\":", file);
-    put_tracks(file, timeline, process, 0, false);
+    put_tracks(file, &listing, false);
     fputc('}', file);
 }

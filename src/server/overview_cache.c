@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "profile/scan.h"
 #include "timeline/cache.h"
 #include "timeline/timeline.h"
@@ -21,12 +22,15 @@ static uint64_t hash_file(const char *path, uint64_t hash)
     return hash_bytes(state, sizeof state, hash);
 }
 
-char *overview_cache_path(const struct profile *profile, int64_t rows)
+char *overview_cache_path(const struct profile *profile, const char *view, int64_t rows)
 {
-    char *folder = timeline_is_worth_keeping(profile) ? cache_folder() : NULL;
+    bool shown = text_equals(view, "summary") || text_equals(view, "findings") ||
+                 text_equals(view, "kinds") || text_equals(view, "memory");
+    char *folder = shown && timeline_is_worth_keeping(profile) ? cache_folder() : NULL;
     if (!folder)
         return NULL;
-    uint64_t key = hash_file("/proc/self/exe", profile_identity(profile, (uint64_t)rows));
+    uint64_t key = hash_file("/proc/self/exe",
+                             profile_identity(profile, hash_bytes(view, strlen(view), (uint64_t)rows)));
     vec_each (process, &profile->processes) /* The answer shows each path. */
         key = hash_file((*process)->path, hash_bytes((*process)->path, strlen((*process)->path), key));
     char *path = must_asprintf("%s/%016" PRIx64 ".overview", folder, key);

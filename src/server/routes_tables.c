@@ -115,9 +115,8 @@ bool route_view(struct request *request)
         return error_set(&request->err, "a sorted table ends after %d rows; the CSV has them all",
                          MOST_SORTED_OFFSET);
     const struct profile *profile = profile_in_range(request);
-    bool is_overview =
-        text_equals(view_name(request), "summary") && !options.table && !options.sort && !options.offset;
-    char *kept = profile && is_overview ? overview_cache_path(profile, options.limit) : NULL;
+    bool is_whole = !options.table && !options.sort && !options.offset;
+    char *kept = profile && is_whole ? overview_cache_path(profile, view_name(request), options.limit) : NULL;
     bool built =
         kept ? overview_cache_copy(kept, request->answer) || put_and_keep(request, profile, options, kept)
              : profile && put_view(request, profile, options, request->answer);

@@ -224,3 +224,21 @@ def test_each_kind_of_gpu_memory_has_its_own_level():
     with Viewer(profile) as viewer:
         peaks = {track["label"]: track["peak"] for track in viewer.tracks("memory")}
     assert peaks == {"Allocated memory": 100, "Memory · managed": 200}
+
+
+def test_a_python_thread_is_named_after_the_function_that_it_runs():
+    stack = [("Thread.run", "/lib/threading.py"), ("prefetch", "/src/load.py"), ("upload", "/src/load.py")]
+    profile = compose(
+        "worker.wspy",
+        *(
+            ("frame", {"kind": "python", "parent": parent, "name": name, "source": source})
+            for parent, (name, source) in enumerate(stack)
+        ),
+        ("api", {"start": 10, "end": 20, "thread": 5, "name": "cudaMemcpy", "stack": 3}),
+        ("api", {"start": 10, "end": 20, "thread": 6, "name": "cudaMemcpy"}),
+    )
+    with Viewer(profile) as viewer:
+        assert sorted(track["owner_label"] for track in viewer.tracks("api")) == [
+            "Thread 5 · prefetch",
+            "Thread 6",
+        ]

@@ -97,3 +97,21 @@ def test_they_round_halves_alike(visit):
     ]
     recording = compose("halves.wspy", *kernels)
     assert assert_tables_agree(visit(recording), warpspy("report", recording).stdout) >= 8
+
+
+def test_a_thread_without_a_name_is_called_after_its_job(show):
+    threads = [label for label in labels(show("finetune", page="timeline")) if label.startswith("Thread")]
+    assert threads == ["Thread 1536 · main", "Thread 1556 · backward"]
+
+
+def test_the_overview_shows_kinds_of_kernel_and_who_holds_memory(show):
+    tab = show("finetune")
+    kinds = report(JOBS / "finetune", view="kinds")["kinds"]
+    assert tab("[data-view=kinds] .name").all_inner_texts()[:2] == ["Elementwise", "Matrix products (GEMM)"]
+    shares = tab("[data-view=kinds] .figure:not(.hint)").all_inner_texts()
+    assert shares == [f"{kind['share']:.1%}" for kind in kinds]
+    tab = show("leak")
+    assert tab("[data-view=memory] .name").all_inner_texts() == ["real.py:89", "real.py:87"]
+    assert tab("[data-view=memory] .figure").first.inner_text() == "2.30 GiB"
+    tab.press("More: GPU memory held at the peak, by line")
+    assert tab("[data-table=held] td").first.inner_text()

@@ -10,6 +10,9 @@ import { TableView } from "../lib/table.js";
 const NAME_OTHER_THINGS = ["devices", "stacks", "gpu_metrics", "unfinished"];
 
 export class App {
+  /** What the place that the timeline is about to go to is evidence of. */
+  caption = "";
+
   /** @param {Source} source @param {Info} info */
   constructor(source, info) {
     this.source = source;

@@ -1,5 +1,6 @@
 // The first page: the main figures, the ranked findings, and the summary's tables.
 
+import { heldBars, kindBars } from "../charts/shares.js";
 import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { records, sum, tableOf } from "../lib/records.js";
@@ -36,9 +37,19 @@ function tiles(summary, info) {
 }
 
 /** @param {import("./app.js").App} app @param {Fields} finding */
+function evidenceLink(app, finding) {
+  const follow = app.link(finding);
+  if (!follow) return null;
+  return () => {
+    app.caption = finding.title;
+    follow();
+  };
+}
+
+/** @param {import("./app.js").App} app @param {Fields} finding */
 function findingCard(app, finding) {
   const { rank, saving_ns, share, file, line } = finding;
-  const follow = app.link(finding);
+  const follow = evidenceLink(app, finding);
   const saving = saving_ns === null ? "" : format.duration(saving_ns);
   return h(
     "li",
@@ -72,9 +83,11 @@ function findingCard(app, finding) {
 export class OverviewPage {
   top = h("div", "stack");
   findings = h("div", "stack");
+  shares = h("div", "cards");
   tables = h("div", "stack");
-  element = h("div", "page overview", h("div", "stack", this.top, this.findings, this.tables));
+  element = h("div", "page overview", h("div", "stack", this.top, this.findings, this.shares, this.tables));
   generation = 0;
+  sharesGeneration = 0;
   loading = false;
 
   /** @param {import("./app.js").App} app */
@@ -84,14 +97,28 @@ export class OverviewPage {
 
   /** A profile that grows faster than it can be summed is caught up with afterwards. */
   async show() {
-    if (this.loading || this.generation === this.app.info.generation) return;
+    const { generation, indexed } = this.app.info;
+    const sharesDue = this.sharesGeneration !== generation && (indexed > 0 || !this.app.isLarge);
+    if (this.loading || (this.generation === generation && !sharesDue)) return;
     this.loading = true;
-    this.generation = this.app.info.generation;
-    await loadInto(this.top, () => this.summary());
-    if (this.app.isLarge) fill(this.findings, this.offer());
-    else await this.explain();
+    if (this.generation !== generation) {
+      this.generation = generation;
+      await loadInto(this.top, () => this.summary());
+      if (this.app.isLarge) fill(this.findings, this.offer());
+      else await this.explain();
+    }
+    if (sharesDue) {
+      this.sharesGeneration = generation;
+      await loadInto(this.shares, (signal) => this.kindsAndMemory(signal));
+    }
     this.loading = false;
     if (this.element.isConnected) this.show();
+  }
+
+  /** These read the events again, so in a large profile they let the timeline's index go first. @param {AbortSignal} signal */
+  async kindsAndMemory(signal) {
+    const kinds = await this.app.view({ name: "kinds" }, signal);
+    return [kindBars(kinds), heldBars(await this.app.view({ name: "memory" }, signal))];
   }
 
   async summary() {

@@ -117,8 +117,11 @@ export class TimelinePage {
     const { model } = this;
     const [start, end, track] = address.numbers(address.get("event"));
     const [goto, named] = [address.numbers(address.get("goto")), address.get("named")];
+    const isFirstSight = !address.get("time") && !address.get("whole") && !address.get("scroll");
     const scroll = Number(address.get("scroll")) || 0;
     address.set({ goto: null, named: null });
+    if (this.app.caption) fill(this.message, h("span", "caption", `Evidence: ${this.app.caption}`));
+    this.app.caption = "";
     model.restore();
     this.addressChanged = false;
     await this.loadRows();
@@ -127,6 +130,7 @@ export class TimelinePage {
     else if (named) await this.search.goToName(named).finally(() => this.changed());
     else if (track) await this.select({ start, end, track });
     else this.selectRange(model.range);
+    if (isFirstSight && !goto.length && !named) this.rows.showWork();
   }
 
   /** Takes in a new index, keeping the open processes on the screen meanwhile. */
@@ -264,6 +268,8 @@ export class TimelinePage {
       return this.reveal();
     this.model.fit({ from: start, to: end }, 1);
     this.selectRange(end > start ? { from: start, to: end } : null);
+    const process = this.model.processes.find((each) => each.pid === pid);
+    if (process) this.rows.showWork(process);
   }
 
   followLink() {

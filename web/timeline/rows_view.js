@@ -61,14 +61,24 @@ export class RowsView {
     return row.pinned || top >= pinnedHeight ? top : Math.min(top - pinnedHeight, -40);
   }
 
-  /** Scrolls as little as it must. @param {Place} place */
+  /** @param {Place} place */
   scrollTo(place) {
-    this.resize();
     const row = this.layout.rows.find(({ track }) => track?.id === place.track);
-    if (!row) return;
+    if (row) this.scrollToTop(laneTop(row, place.lane));
+  }
+
+  /** Scrolls as little as it must to show a lane. @param {number} top */
+  scrollToTop(top) {
+    this.resize();
     const room = this.scroller.clientHeight - this.layout.pinnedHeight;
-    const top = laneTop(row, place.lane);
     this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, top + 48 - room), top - 24);
+  }
+
+  /** Scrolls until the first stream of a process, or else its own row, can be seen. @param {Process} [process] */
+  showWork(process) {
+    const own = this.layout.rows.filter((row) => row.process === (process ?? this.layout.rows[0].process));
+    const row = own.find(({ track }) => track?.kind === "stream") ?? own[0];
+    if (row) this.scrollToTop(row.top);
   }
 
   paint() {

@@ -56,9 +56,10 @@ export class Search {
     if (place) await this.page.goTo(place);
   }
 
-  /** Goes to the first event of exactly this name. @param {string} name */
+  /** Goes to the first event of exactly this name, past start-up if there is one. @param {string} name */
   async goToName(name) {
-    const { place } = await this.find({ name, after: -1 });
+    const steady = await this.find({ name, after: (this.page.model.opening?.from ?? 0) - 1 });
+    const { place } = steady.place ? steady : await this.find({ name, after: -1 });
     if (!place) throw new Error(`Not on the timeline, which has only what was timed: ${name}`);
     await this.page.goTo(place);
   }

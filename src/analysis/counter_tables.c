@@ -2,16 +2,18 @@
 
 #include "analysis/health.h"
 #include "analysis/sampling.h"
+#include "analysis/summary/totals.h"
 #include "analysis/view.h"
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/names.h"
+#include "profile/scan.h"
 #include "table/units.h"
 
 #include <math.h>
 #include <stdio.h>
 
-#define SUMMARY_ROWS 400
+#define SUMMARY_ROWS 28
 #define SUMMARY_SOURCE_ROWS 10
 #define NAMES_IN_TITLE 6
 
@@ -142,6 +144,47 @@ static void put_spread(struct table *table, const struct profile *profile,
     }
 }
 
+struct costed_kernel {
+    const struct kernel_metrics *kernel;
+    double ns;
+};
+
+static int by_cost(const void *a, const void *b)
+{
+    const struct costed_kernel *first = a, *second = b;
+    return first->ns != second->ns ? (first->ns < second->ns ? 1 : -1)
+                                   : compare64(first->kernel - second->kernel, 0);
+}
+
+/* A measured launch has no time but the counters' own, so each launch is taken to last as long as the mean.
+ */
+static double cost_of(const struct metric_list *list, const struct kernel_metrics *kernel,
+                      const struct tally *all)
+{
+    if (all->times.count)
+        return (double)histogram_mean(&all->times) * (double)all->calls;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->at[i].metric.unit == METRIC_NS && kernel->spread[i].launches)
+            return kernel->spread[i].total / (double)kernel->spread[i].launches * (double)all->calls;
+    return 0;
+}
+
+/* To be freed. */
+static struct costed_kernel *rank_kernels(const struct profile *profile, const struct metric_list *list,
+                                          const struct kernel_metrics_list *found)
+{
+    struct costed_kernel *ranked = must_calloc(found->kernels.count + 1, sizeof *ranked);
+    struct totals *totals = totals_count(profile, found->kernels.count ? KIND_BIT(ROW_KERNEL) : 0);
+    for (size_t i = 0; i < found->kernels.count; i++) {
+        const struct kernel_metrics *kernel = &found->kernels.at[i];
+        ranked[i] = (struct costed_kernel){
+            kernel, cost_of(list, kernel, tallies_get(&totals->kernels, kernel->name))};
+    }
+    totals_free(totals);
+    qsort(ranked, found->kernels.count, sizeof *ranked, by_cost);
+    return ranked;
+}
+
 void counter_tables_by_kernel(const struct profile *profile, struct report *report, size_t rows)
 {
     struct metric_list list = {0};
@@ -168,12 +211,15 @@ void counter_tables_by_kernel(const struct profile *profile, struct report *repo
         {"mean_shown", "Mean", UNIT_TEXT, COLUMN_SCREEN_ONLY},
         {"mean", "Mean", UNIT_REAL, COLUMN_DATA_ONLY},
     };
-    struct table *table = counter_tables_add(profile, &list, report, "kernel_metrics", "Counters by kernel",
-                                             columns, COUNT_OF(columns));
-    table->screen_rows = rows;
-    vec_each (kernel, &found.kernels)
+    struct table *table =
+        counter_tables_add(profile, &list, report, "kernel_metrics",
+                           "Counters by kernel, the costliest first", columns, COUNT_OF(columns));
+    table->screen_rows = list.count < rows ? rows - rows % (size_t)max64((int64_t)list.count, 1) : list.count;
+    struct costed_kernel *ranked = rank_kernels(profile, &list, &found);
+    for (size_t k = 0; k < found.kernels.count; k++)
         for (size_t i = 0; i < list.count; i++)
-            put_spread(table, profile, kernel, &list.at[i], &kernel->spread[i]);
+            put_spread(table, profile, ranked[k].kernel, &list.at[i], &ranked[k].kernel->spread[i]);
+    free(ranked);
     counter_tables_note_coverage(profile, measured, report);
     counters_by_kernel_free(&found);
     metric_list_free(&list);

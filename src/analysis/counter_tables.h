@@ -1,5 +1,5 @@
 /* Tables of counters and samples, which the summary shows in short and their own views in full. A screen
- * shows the top `rows`, or all if that is 0. */
+ * shows the top `rows`, but no part of a kernel's counters without the rest. */
 #pragma once
 
 #include "analysis/counters.h"

@@ -119,9 +119,8 @@ static held_lines sum_by_line(const struct profile *profile, const struct snapsh
                                   stacks_user_frame(profile, stack), .first_time = INT64_MAX};
         struct line_key key = key_of(profile, &fresh);
         size_t number = pool_add(&keys, &key, sizeof key);
-        if (number == lines.count)
-            vec_push(&lines, fresh);
-        struct held_line *line = &lines.at[number];
+        struct held_line *line = number < lines.count ? &lines.at[number] : vec_add(&lines);
+        *line = line->blocks ? *line : fresh;
         line->bytes += block->bytes;
         line->blocks++;
         line->address = block->time < line->first_time ? block->address : line->address;

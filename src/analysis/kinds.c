@@ -58,11 +58,12 @@ static const struct rule rules[] = {
     {WORD, KERNEL_OPTIMIZER, TRAIT_FUSED, "*adam_* *adamw* *_adam adam applyadam* koptimizer* *sgd_* *_sgd"},
 
     /* Libraries' general kernels, whose template arguments may mention anything. */
-    {WORD, KERNEL_OTHER, 0, "index_elementwise_kernel *scatter_gather_elementwise_kernel"},
-    {WORD, KERNEL_ELEMENTWISE, 0, "*elementwise* *pointwise* *eltwise* *dropout*"},
+    {WORD, KERNEL_OTHER, 0, "index_elementwise_kernel *scatter_gather_elementwise_kernel deviceradixsort*"},
+    {WORD, KERNEL_CONVOLUTION, 0, "pointwise_mult_and_sum_complex* flip_filter region_transform_* fft[123]d_*"},
+    {WORD, KERNEL_ELEMENTWISE, 0, "*elementwise* *pointwise* *eltwise*"},
     {WORD, KERNEL_REDUCTION, 0, "reduce_kernel"},
 
-    {WORD, KERNEL_LAYOUT, TRAIT_CHANNELS, "*nchwtonhwc* *nhwctonchw* *nchw_to_nhwc* *nhwc_to_nchw*"},
+    {WORD, KERNEL_LAYOUT, TRAIT_CHANNELS, "*nchw*to*nhwc* *nhwc*to*nchw*"},
     {WORD, KERNEL_LAYOUT, 0,
      "tensortransform* converttensor* *addpaddingkernel* swapdimension* shuffleintensor* *geam*"},
 
@@ -79,12 +80,12 @@ static const struct rule rules[] = {
     /* A convolution is often named after the product that it is done with. */
     {WORD, KERNEL_CONVOLUTION, 0,
      "*fprop* *dgrad* *wgrad* *convol* *conv[123]d* conv_* *_conv *_conv_* *[sh]cudnn* *[468]cudnn* *winograd* "
-     "*implicit_gemm* *depthwise* im2col* col2im* vol2col* fft[123]d_*"},
+     "*implicit_gemm* *depthwise* im2col* col2im* vol2col* *convfwd* *convbwd*"},
     {WHOLE, KERNEL_CONVOLUTION, 0, "*implicitgemm* *implicit_gemm* *cutlass*::conv::* *cudnn::cnn::* *cudnn::gemm::*"},
     {WORD, KERNEL_GEMM, 0,
      "*gemm* *gemv* nvjet* *matmul* *matrixmul* *mat_mul* mul_mat* *splitkreduce* *syrk* *trsm* *trmm* *symv* "
      "marlin* fused_moe_kernel *_bmm* bmm_* *_mm_kernel* cutlass*tensorop*"},
-    {WHOLE, KERNEL_GEMM, 0, "*cutlass*::gemm::* *reducesplitk* *cublaslt::*"},
+    {WHOLE, KERNEL_GEMM, 0, "*cutlass*::gemm::* *reducesplitk* *cublaslt::* *gemvx::*"},
 
     {WORD, KERNEL_LAYOUT, 0, "*transpose* *permute*"},
     /* CuPy names its reductions and its ufuncs alike. */
@@ -95,7 +96,8 @@ static const struct rule rules[] = {
     {WORD, KERNEL_OTHER, 0, "cupy_take* cupy_scatter* cupy_getitem* cupy_put* cupyx_*"},
     {WORD, KERNEL_ELEMENTWISE, 0,
      "cupy_* *axpy* scal_kernel* op_generic_tensor* *_and_mul* *gelu* *silu* *swiglu* *relu* *rotary* *_rope* "
-     "rope_* *_gpu_dt_* eigenmetakernel add_kernel *vectoradd* *vector_add* *vecadd*"},
+     "rope_* *_gpu_dt_* eigenmetakernel add_kernel *vectoradd* *vector_add* *vecadd* *dropout* "
+     "scalepackedtensor* fill fill_*"},
     {WHOLE, KERNEL_ELEMENTWISE, 0, "*cub*::for_each::* *cub*::transform::* *thrust*parallel_for*"},
 };
 

@@ -134,6 +134,7 @@ bool recording_summarise(const char *path, struct summary_log *log, struct outpu
     FILE *file = recording_open_log(log);
     if (file == stderr && options.format == OUTPUT_TEXT)
         fputc('\n', file);
+    options.follows_run = true;
     reading_print_summary(profile, path, file, options);
     fflush(file);
     bool complete = !recording_has_failure(profile);

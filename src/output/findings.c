@@ -93,7 +93,7 @@ static void put_card(const struct card *card, bool several_processes)
         fprintf(card->file, others ? ", and %s more\n" : "\n", units_count(others).text);
     }
     put_part(card, "Seen", text_of(card, "evidence"));
-    put_part(card, "Threshold", text_of(card, "threshold"));
+    put_part(card, "Looks for", text_of(card, "threshold"));
     put_part(card, "Try", text_of(card, "advice"));
     if (text_of(card, "command"))
         put_unbroken(card, "Run", text_of(card, "command"));

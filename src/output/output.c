@@ -52,6 +52,7 @@ bool output_end(struct output *output)
     FILE *file = output->file;
     output->report->drain = NULL;
     vec_free(&output->widths);
+    vec_free(&output->rows);
     vec_free(&output->members);
     free(output);
     return fflush(file) == 0 && !ferror(file);

@@ -21,6 +21,8 @@ struct output {
     size_t blocks;              /* Tables, and the like, that the printer has written so far. */
     bool names_table;           /* CSV: the current table has a first column with its key. */
     VEC(size_t) widths;         /* Text: of the current table's columns; 0 for one left out. */
+    VEC(size_t) rows;           /* Text: which of the rows that the table holds now are shown. */
+    size_t rows_shown;          /* Text: of the current table, so far. */
     size_t text_cap;            /* Text: wider text is cut. */
     VEC(struct member) members; /* JSON: the current table's columns, with those of a group together. */
 };

@@ -10,9 +10,6 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#define ELLIPSIS "..."
-#define ELLIPSIS_WIDTH (sizeof ELLIPSIS - 1)
-
 size_t screen_width(FILE *file)
 {
     const char *columns = getenv("COLUMNS");
@@ -75,16 +72,16 @@ size_t screen_measure(const char *text)
 /* Names differ at their ends as often as at their starts, so both are kept. */
 static size_t put_cut(FILE *file, const char *line, size_t whole, size_t width)
 {
-    size_t room = width > ELLIPSIS_WIDTH ? width - ELLIPSIS_WIDTH : 0, head = 0;
+    size_t room = width > SCREEN_ELLIPSIS_WIDTH ? width - SCREEN_ELLIPSIS_WIDTH : 0, head = 0;
     const char *at = line;
     for (const char *next = at; head + step(&next) <= room - room / 2;)
         head += step(&at);
-    fprintf(file, "%.*s" ELLIPSIS, (int)(at - line), line);
+    fprintf(file, "%.*s" SCREEN_ELLIPSIS, (int)(at - line), line);
     size_t tail = whole - head;
     while (head + tail > room)
         tail -= step(&at);
     fputs_unlocked(at, file);
-    return head + ELLIPSIS_WIDTH + tail;
+    return head + SCREEN_ELLIPSIS_WIDTH + tail;
 }
 
 size_t screen_put(FILE *file, const char *text, size_t width)

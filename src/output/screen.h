@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #define SCREEN_UNLIMITED ((size_t)1 << 30)
+#define SCREEN_ELLIPSIS "..."
+#define SCREEN_ELLIPSIS_WIDTH (sizeof SCREEN_ELLIPSIS - 1)
 #define SCREEN_BOLD "\033[1m"
 #define SCREEN_PLAIN "\033[0m"
 

@@ -1,4 +1,5 @@
 /* Tables as aligned text. A streamed table takes its columns from its first rows. */
+#include "output/lookalikes.h"
 #include "output/printer.h"
 #include "output/screen.h"
 #include "table/units.h"
@@ -44,11 +45,14 @@ static void begin(struct output *output)
     }
 }
 
-/* How many of the rows that the table holds now are shown. */
-static size_t rows_shown(const struct output *output, const struct table *table)
+static void choose_rows(struct output *output, const struct table *table)
 {
-    int64_t limit = table->screen_rows && !output->options.all_rows ? (int64_t)table->screen_rows : INT64_MAX;
-    return (size_t)max64(min64((int64_t)table_rows(table), limit - (int64_t)table->rows_drained), 0);
+    bool all = output->options.all_rows;
+    size_t limit = table->screen_rows && !all ? table->screen_rows : SIZE_MAX;
+    output->rows.count = 0;
+    for (size_t row = 0; row < table_rows(table) && output->rows_shown + output->rows.count < limit; row++)
+        if (all || row >= table->minor.count || !table->minor.at[row])
+            vec_push(&output->rows, row);
 }
 
 static const char *heading(const struct column *column)
@@ -64,15 +68,15 @@ static const char *cell_text(const struct column *column, const struct cell *cel
     return shown->text;
 }
 
-static size_t natural_width(const struct table *table, size_t number, size_t rows)
+static size_t natural_width(const struct output *output, const struct table *table, size_t number)
 {
     const struct column *column = &table->columns[number];
     if (column->flags & COLUMN_DATA_ONLY)
         return 0;
     int64_t width = max64((int64_t)screen_measure(heading(column)), 1);
     bool wanted = !(column->flags & COLUMN_OPTIONAL);
-    for (size_t row = 0; row < rows; row++) {
-        const struct cell *cell = table_cell(table, row, number);
+    vec_each (row, &output->rows) {
+        const struct cell *cell = table_cell(table, *row, number);
         width = max64(width, (int64_t)screen_measure(cell_text(column, cell, &(struct shown){0})));
         wanted |= cell->known;
     }
@@ -111,7 +115,8 @@ static size_t column_width(const struct output *output, const struct table *tabl
 }
 
 /* The headings if `cells` is NULL. */
-static void put_row(const struct output *output, const struct table *table, const struct cell *cells)
+static void put_row(const struct output *output, const struct table *table, const struct cell *cells,
+                    struct lookalikes *lookalikes)
 {
     size_t owed = 0;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -124,6 +129,8 @@ static void put_row(const struct output *output, const struct table *table, cons
         if (column->unit != UNIT_TEXT) {
             owed += width - screen_measure(text);
             width = screen_measure(text);
+        } else if (cells) {
+            text = lookalikes_cut(lookalikes, text, width);
         }
         if (*text) {
             screen_pad(output->file, owed);
@@ -136,10 +143,10 @@ static void put_row(const struct output *output, const struct table *table, cons
 
 static void begin_table(struct output *output, const struct table *table)
 {
-    size_t rows = rows_shown(output, table);
-    output->widths.count = 0;
+    output->rows_shown = output->widths.count = 0;
+    choose_rows(output, table);
     for (size_t i = 0; i < table->column_count; i++)
-        vec_push(&output->widths, rows ? natural_width(table, i, rows) : 0);
+        vec_push(&output->widths, output->rows.count ? natural_width(output, table, i) : 0);
     for (size_t i = table->column_count; i-- > 0;)
         if (table->columns[i].flags & COLUMN_OPTIONAL &&
             line_width(output, table, TEXT_WANTED) > output->options.width)
@@ -154,30 +161,40 @@ static void begin_table(struct output *output, const struct table *table)
         style(output, SCREEN_PLAIN);
     }
     style(output, table->untitled ? SCREEN_BOLD : DIM);
-    put_row(output, table, NULL);
+    put_row(output, table, NULL, NULL);
     style(output, SCREEN_PLAIN);
 }
 
 static void put_rows(struct output *output, const struct table *table)
 {
-    size_t rows = line_width(output, table, TEXT_LEAST) ? rows_shown(output, table) : 0;
+    if (!line_width(output, table, TEXT_LEAST))
+        return;
+    choose_rows(output, table);
     for (size_t i = 0; table->rows_drained && i < table->column_count; i++)
         if (output->widths.at[i])
             output->widths.at[i] =
-                (size_t)max64((int64_t)output->widths.at[i], (int64_t)natural_width(table, i, rows));
+                (size_t)max64((int64_t)output->widths.at[i], (int64_t)natural_width(output, table, i));
     fit_text(output, table);
-    for (size_t row = 0; row < rows; row++)
-        put_row(output, table, table_cell(table, row, 0));
+    struct lookalikes lookalikes = {0};
+    for (size_t i = 0; i < table->column_count; i++)
+        if (column_width(output, table, i) < output->widths.at[i])
+            vec_each (row, &output->rows)
+                if (table_cell(table, *row, i)->known)
+                    lookalikes_add(&lookalikes, table_cell(table, *row, i)->text, output->text_cap);
+    vec_each (row, &output->rows)
+        put_row(output, table, table_cell(table, *row, 0), &lookalikes);
+    output->rows_shown += output->rows.count;
+    lookalikes_free(&lookalikes);
 }
 
 static void end_table(struct output *output, const struct table *table)
 {
-    size_t rows = table->rows_drained + table_rows(table);
-    if (output->options.all_rows || !table->screen_rows || rows <= table->screen_rows ||
-        !line_width(output, table, TEXT_LEAST))
+    size_t rest = table->rows_drained + table_rows(table) - output->rows_shown;
+    if (!rest || !line_width(output, table, TEXT_LEAST))
         return;
     style(output, DIM);
-    fprintf(output->file, "... and %s more\n", units_count((int64_t)(rows - table->screen_rows)).text);
+    fprintf(output->file, "... and %s more: %s shows them\n", units_count((int64_t)rest).text,
+            output->options.follows_run ? "warpspy report --all" : "--all");
     style(output, SCREEN_PLAIN);
 }
 

@@ -6,7 +6,11 @@
 /* "Not ready" is a query's answer, not a failure. Both APIs have this number for it. */
 #define ERRORS_NOT_READY 600
 
+/* These too are the same in both. */
 #define ERRORS_OUT_OF_MEMORY 2
+#define ERRORS_PEER_ALREADY_ENABLED 704
+#define ERRORS_NOT_PERMITTED 800
+#define ERRORS_NOT_SUPPORTED 801
 
 static inline bool errors_is_failure(int64_t result)
 {

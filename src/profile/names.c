@@ -1,5 +1,6 @@
 #include "profile/names.h"
 
+#include "base/text.h"
 #include "profile/store.h"
 
 #include <inttypes.h>
@@ -17,7 +18,7 @@ struct names {
     VEC(struct known_name) known;
     struct pool briefs;
     struct idmap namesakes; /* How many have each of those. */
-    int64_t next_id;        /* Every mangled symbol before it is known. */
+    int64_t next_id;        /* Every signature before it is known. */
 };
 
 struct names *names_new(void)
@@ -70,13 +71,22 @@ static size_t learn(const struct profile *profile, int64_t id)
     return number;
 }
 
-/* Symbols are learnt in the order that they were recorded, so that each has one number in every view. */
+/* Mangled, or demangled by the tool that wrote it. Other texts are short already. */
+static bool is_signature(const char *text)
+{
+    return names_is_mangled(text) ||
+           (text_ends(text, ")") && (text_starts(text, "void ") || strstr(text, "::")));
+}
+
+/* Signatures are learnt in the order that they were recorded, and before plain names, so that each has one
+ * number in every view. */
 static struct known_name look_up(const struct profile *profile, int64_t id)
 {
     struct names *names = profile->store->names;
     pthread_mutex_lock(&names->lock);
-    for (; names->next_id < id; names->next_id++)
-        if (names_is_mangled(profile_string(profile, names->next_id)))
+    int64_t end = is_signature(profile_string(profile, id)) ? id : (int64_t)profile_string_count(profile);
+    for (; names->next_id < end; names->next_id++)
+        if (is_signature(profile_string(profile, names->next_id)))
             learn(profile, names->next_id);
     size_t number = learn(profile, id);
     struct known_name name = names->known.at[number];

@@ -34,11 +34,17 @@ static const char *const wrappers[] = {
     "*ary_transform_f", "wrapped_function", "ParallelForAgent", "enable_sm*"};
 /* Those of them whose first argument is the type of the data. */
 static const char *const typed_wrappers[] = {"*Functor", "ReduceOp"};
+/* Stand-ins for any type of the size that is their argument. */
+static const char *const sized[] = {"OpaqueType"};
 /* CUTLASS's kernels that only launch their argument. */
 static const char *const launchers[] = {"Kernel", "Kernel2"};
 static const char *const scalars[] = {
     "bool", "char", "short", "int", "long", "long long", "unsigned *", "signed *", "float", "double", "Half",
     "BFloat16", "__half", "__nv_bfloat16", "complex", "*[*]", "* const"};
+/* Narrowest first. The narrowest that a kernel names is that of its data, and a wider one that of its arithmetic. */
+static const char *const floats[] = {
+    "Float8_e4m3fn", "Float8_e5m2", "__nv_fp8_e4m3", "__nv_fp8_e5m2", "float_e4m3_t", "float_e5m2_t",
+    "BFloat16", "__nv_bfloat16", "bfloat16_t", "Half", "__half", "half_t", "float", "double"};
 /* clang-format on */
 
 static size_t span_size(struct span span)
@@ -129,7 +135,26 @@ static size_t all_arguments(struct term term, struct term *arguments)
     return count;
 }
 
-/* The named types among the arguments, each once; failing those, the first scalar type. */
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The place in `floats` of the first that the text names; their count if it names none. */
+static size_t narrowest_float(struct span text)
+{
+    for (size_t i = 0; i < COUNT_OF(floats); i++) {
+        size_t length = strlen(floats[i]);
+        for (const char *at = text.at; at && (at = memmem(at, (size_t)(text.end - at), floats[i], length));
+             at++)
+            if ((at == text.at || !is_word_character(at[-1])) &&
+                (at + length == text.end || !is_word_character(at[length])))
+                return i;
+    }
+    return COUNT_OF(floats);
+}
+
+/* The named types among the arguments, each once; failing those, the narrowest float or the first scalar. */
 static size_t telling_arguments(struct term term, struct term *arguments)
 {
     size_t count = all_arguments(term, arguments), kept = 0;
@@ -141,9 +166,12 @@ static size_t telling_arguments(struct term term, struct term *arguments)
         if (!repeated && worth_of(arguments[i]) == WORTH_NAME)
             arguments[kept++] = arguments[i];
     }
-    for (size_t i = 0; !kept && i < count; i++)
-        if (worth_of(arguments[i]) == WORTH_SCALAR)
-            arguments[kept++] = arguments[i];
+    for (size_t i = 0, named = kept; !named && i < count; i++)
+        if (worth_of(arguments[i]) == WORTH_SCALAR &&
+            (!kept || narrowest_float(arguments[i].word) < narrowest_float(arguments[0].word))) {
+            arguments[0] = arguments[i];
+            kept = 1;
+        }
     return kept;
 }
 
@@ -173,6 +201,7 @@ static void put_term(FILE *file, struct term term, int depth, bool all, size_t m
 {
     struct term arguments[MAX_ARGUMENTS];
     fwrite(term.word.at, 1, span_size(term.word), file);
+    all |= is_one_of(term.word, sized, COUNT_OF(sized));
     size_t count = !depth ? 0 : all ? all_arguments(term, arguments) : telling_arguments(term, arguments);
     if (count == 1 && term.element.at && worth_of(arguments[0]) == WORTH_SCALAR)
         arguments[0] = (struct term){term.element};
@@ -208,6 +237,19 @@ static struct span function_of(const char *full)
     return (struct span){full, full};
 }
 
+/* Takes `text`, and adds the type of the data as a last argument if it is not there. */
+static char *with_data_type(char *text, struct term term)
+{
+    size_t type = narrowest_float(term.arguments), length = strlen(text);
+    if (narrowest_float((struct span){text, text + length}) <= type)
+        return text;
+    bool templated = text[length - 1] == '>';
+    char *typed =
+        must_asprintf("%.*s%s%s>", (int)(length - templated), text, templated ? ", " : "<", floats[type]);
+    free(text);
+    return typed;
+}
+
 char *names_shorten(const char *full)
 {
     static const struct {
@@ -229,7 +271,7 @@ char *names_shorten(const char *full)
     for (size_t i = 0;; i++) {
         char *text = render(term, tries[i].depth, tries[i].all, tries[i].most);
         if (strlen(text) <= tries[i].width)
-            return text;
+            return with_data_type(text, term);
         free(text);
     }
 }

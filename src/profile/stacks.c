@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "profile/store.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -36,15 +37,26 @@ static bool is_generated_file(const char *path)
     /* Inductor's cache may be anywhere, but its files are named by a hash. */
     const char *name = text_basename(path);
     size_t hash = strspn(name, "abcdefghijklmnopqrstuvwxyz234567");
-    return contains_any(path, parts) || (name[0] == 'c' && hash == 52 && text_equals(name + hash, ".py"));
+    return contains_any(path, parts) || (name[0] == 'c' && hash == 52 && text_equals(name + hash, ".py")) ||
+           fnmatch("*.*.*_????????.py", name, 0) == 0; /* A module's name and tempfile's suffix. */
 }
 
 bool stacks_is_library_file(const char *path)
 {
-    static const char *const parts[] = {"-packages/",       "/lib/python3",  "/usr/include/",
-                                        "/include/c++/",    "/include/crt/", "/include/cuda",
-                                        "/include/thrust/", "/include/cub/", "/include/cccl/",
-                                        "/sysdeps/",        "cudafe1.stub",  NULL};
+    static const char *const parts[] = {"-packages/",
+                                        "/lib/python3",
+                                        "/.cache/huggingface/modules/",
+                                        "/.cache/torch/hub/",
+                                        "/usr/include/",
+                                        "/include/c++/",
+                                        "/include/crt/",
+                                        "/include/cuda",
+                                        "/include/thrust/",
+                                        "/include/cub/",
+                                        "/include/cccl/",
+                                        "/sysdeps/",
+                                        "cudafe1.stub",
+                                        NULL};
     return is_generated_file(path) || contains_any(path, parts);
 }
 
@@ -200,10 +212,23 @@ char *stacks_function(const struct profile *profile, int64_t frame)
     return must_asprintf("%s+0x%" PRIx64, text_basename(profile_string(profile, row->module)), row->address);
 }
 
+static char *without_parameters(char *function)
+{
+    char *at = strrchr(function, ')');
+    if (!at || (at[1] && !text_equals(at + 1, " const")))
+        return function;
+    for (int depth = 0; at > function; at--)
+        if (!(depth += (*at == ')') - (*at == '('))) {
+            *at = '\0';
+            break;
+        }
+    return function;
+}
+
 char *stacks_location(const struct profile *profile, int64_t frame)
 {
     const struct frame_row *row = &profile->frames.at[frame];
     if (row->source && row->line != UNKNOWN)
         return must_asprintf("%s:%" PRId64, text_basename(profile_string(profile, row->source)), row->line);
-    return frame ? stacks_function(profile, frame) : NULL;
+    return frame ? without_parameters(stacks_function(profile, frame)) : NULL;
 }

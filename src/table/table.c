@@ -59,6 +59,7 @@ void report_free(struct report *report)
         struct table *table = *entry;
         free(table->columns);
         vec_free(&table->cells);
+        vec_free(&table->minor);
         pool_free(&table->labels);
         pool_free(&table->texts);
         free(table);
@@ -81,7 +82,7 @@ static void append(struct table *table, struct cell cell)
     if (!report->stopped && !report->drain(report, table))
         report->stopped = true;
     table->rows_drained += TABLE_DRAIN_ROWS;
-    table->cells.count = 0;
+    table->cells.count = table->minor.count = 0;
     pool_free(&table->texts);
 }
 
@@ -108,6 +109,13 @@ void table_text(struct table *table, const char *text)
 void table_unknown(struct table *table)
 {
     append(table, (struct cell){.known = false});
+}
+
+void table_next_is_minor(struct table *table)
+{
+    while (table->minor.count < table_rows(table))
+        vec_push(&table->minor, false);
+    vec_push(&table->minor, true);
 }
 
 enum cell_type table_cell_type(enum unit unit)

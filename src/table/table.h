@@ -56,6 +56,7 @@ struct table {
     VEC(struct cell) cells; /* Row by row. */
     size_t rows_drained;    /* Rows already handed to the report's drain and forgotten. */
     size_t screen_rows;     /* The terminal shows this many rows and counts the rest; 0 for all. */
+    VEC(bool) minor;        /* By row, as far as the last such: see table_next_is_minor. */
     bool untitled;          /* The terminal leaves out the title, because the headings say it. */
     struct report *report;
     struct pool labels, texts; /* Own the text of the columns, and of the cells. */
@@ -104,6 +105,9 @@ void table_text(struct table *table, const char *text);
 /* For an integer that may really be -1, such as a difference. */
 void table_signed(struct table *table, int64_t value);
 void table_unknown(struct table *table);
+
+/* The terminal counts the next row among the rest, as it does those after `screen_rows`. */
+void table_next_is_minor(struct table *table);
 
 enum cell_type table_cell_type(enum unit unit);
 

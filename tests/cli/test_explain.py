@@ -119,7 +119,7 @@ def test_text_gives_each_finding_in_full_within_the_terminal():
     lines = warpspy("explain", faulty("item_in_loop"), env={"COLUMNS": 80}).stdout.splitlines()
     assert lines[0].startswith("1. The host waits for the GPU")
     labels = [line.split()[0] for line in lines[1 : lines.index("")] if line[3] != " "]
-    assert labels[-5:] == ["Line", "In", "Seen", "Threshold", "Try"]
+    assert labels[-5:] == ["Line", "In", "Seen", "Looks", "Try"]
     assert "Repeating steps" in lines and "Why no kernel runs" in lines
     assert all(len(line) <= 80 for line in lines if not line.startswith(("   Line", "   Run")))
 

@@ -1,7 +1,7 @@
 """Kinds, names, lines and memory, on recordings of real jobs."""
 
 import pytest
-from support import FIXTURES, compose, report
+from support import FIXTURES, compose, report, sql, warpspy
 
 JOBS = FIXTURES / "jobs"
 
@@ -73,6 +73,7 @@ MAIN = ("train.py", "<module>")
             "train.py",
         ),
         ([MAIN, ("/src/pytorch/torch/nn/modules/module.py", "Module._call_impl")], "train.py"),
+        ([MAIN, ("/tmp/torch_geometric.nn.conv.sage_conv_propagate_om9zco29.py", "collect")], "train.py"),
         ([MAIN, ("timing.py", "timed.<locals>.wrapper")], "timing.py"),
         ([("<string>", "<module>"), (TORCH + "nn/functional.py", "relu")], "<string>"),
         ([MAIN, ("<ipython-input-3-1f>", "<module>")], "<ipython-input-3-1f>"),
@@ -153,3 +154,103 @@ def test_a_blocking_asynchronous_copy_is_time_waited():
     assert line["wait_ns"] == pytest.approx(
         calls["cudaMemcpyAsync"] + calls["cudaStreamSynchronize"], rel=0.01
     )
+
+
+def text(*words, columns=""):
+    return warpspy("report", *words, env={"COLUMNS": columns}).stdout
+
+
+def test_a_harmless_probe_is_kept_out_of_the_summary():
+    (error,) = report(JOBS / "leak-expandable")["errors"]
+    assert (error["name"], error["harmless"]) == ("cuMemCreate", True)
+    assert "NOT_PERMITTED" not in text(JOBS / "leak-expandable")
+    assert "CUDA_ERROR_NOT_PERMITTED  a harmless probe" in text(JOBS / "leak-expandable", "--view", "api")
+
+
+@pytest.mark.parametrize("results", [[800], [800, 800, 0], [2, 0]])
+def test_other_failures_are_shown(results):
+    calls = [("api", {"start": 1, "end": 2, "name": "cuMemCreate", "result": each}) for each in results]
+    assert "Calls that failed" in text(compose("a.wspy", *calls))
+
+
+@pytest.mark.parametrize("view", ["nvtx", "graphs"])
+def test_nodes_without_a_range_are_mentioned(view):
+    nodes = report(JOBS / "jax", view="graphs")["nodes"]
+    share = sum(node["total_ns"] for node in nodes if not node["range"]) / sum(
+        node["total_ns"] for node in nodes
+    )
+    assert f"take {share:.1%} of their graphs' time have no range" in text(JOBS / "jax", "--view", view)
+    assert "no range" not in text(JOBS / "decode", "--view", view)
+
+
+def test_a_short_name_has_the_type_of_the_data():
+    for kernel in report(JOBS / "finetune")["kernels"]:
+        arguments = kernel["name"].rpartition(">(")[0]
+        assert "bfloat16" not in arguments.lower() or "bfloat16" in kernel["short_name"].lower()
+
+
+def test_a_kernel_has_one_short_name_of_its_own_everywhere():
+    job = JOBS / "finetune-counters"
+    names = {kernel["short_name"]: kernel["name"] for kernel in report(job)["kernels"]}
+    assert len(names) == len(report(job)["kernels"]) and any(name.endswith(" #2") for name in names)
+    assert dict(sql("SELECT DISTINCT short_name, name FROM kernel", job)) == names
+    for view, table in [("ranks", "kernels"), ("kinds", "kernel_kinds")]:
+        rows = [row for row in report(job, view=view)[table] if row["name"][0] != "["]
+        assert {row["short_name"]: row["name"] for row in rows} == names
+    assert {
+        line.rpartition("  ")[2] for line in text(job, "--view", "occupancy", "--all").splitlines()
+    } >= set(names)
+    assert {node["name"] for node in report(job, view="stacks")["stacks"] if node["kind"] == "kernel"} <= set(
+        names
+    )
+
+
+def test_a_number_does_not_depend_on_which_kernel_is_asked_for_first():
+    names = ["void a::scale(float*)", "scale", "void b::scale(float*)"]
+    compose(
+        "a.wspy",
+        *[("kernel", {"start": 1, "end": 2 + i, "name": name, "stream": i}) for i, name in enumerate(names)],
+    )
+    for stream, short in enumerate(["scale", "scale #3", "scale #2"]):
+        assert [kernel["short_name"] for kernel in report("a.wspy", "--stream", stream)["kernels"]] == [short]
+
+
+def test_names_that_are_cut_stay_apart():
+    lines = text(JOBS / "compiled", "--table", "kernels", "--kernel", "xmma", columns=80).splitlines()
+    names = [line.split()[-1] for line in lines if "_cublas" in line or line.endswith("blas")]
+    assert len(set(names)) == len(names) == 4 and max(map(len, lines)) <= 80
+
+
+def test_counters_come_by_cost_and_fit_a_screen():
+    summary = report(JOBS / "finetune-counters")
+    assert summary["kernel_metrics"][0]["name"] == summary["kernels"][0]["name"]
+    lines = text(JOBS / "finetune-counters", "--table", "kernel_metrics").splitlines()
+    assert sum("nvjet" in line or "elementwise" in line for line in lines) == 4 * 7
+    assert f"... and {len(summary['kernel_metrics']) - 28} more: --all shows them" in lines
+
+
+@pytest.mark.parametrize(
+    ("job", "view", "table"), [("jax", "nvtx", "ranges"), ("finetune", "stacks", "stacks")]
+)
+def test_a_long_tree_shows_its_costliest_rows(job, view, table):
+    rows = report(JOBS / job, view=view)[table]
+    shown = text(JOBS / job, "--view", view)
+    assert f"... and {len(rows) - 40:,} more: --all shows them" in shown
+    assert all(row["name"] in shown for row in sorted(rows, key=lambda row: -row["gpu_ns"])[:35])
+    assert len(text(JOBS / job, "--view", view, "--all").splitlines()) > len(rows)
+
+
+def test_a_line_that_only_waits_is_not_cut_off():
+    frames = [("frame", {"kind": "python", "name": "f", "source": "a.py", "line": n}) for n in range(1, 32)]
+    kernels = [
+        ("kernel", {"start": 10 * n, "end": 10 * n + 5, "name": "k", "stack": n}) for n in range(1, 31)
+    ]
+    wait = ("api", {"start": 1, "end": 400, "name": "cudaDeviceSynchronize", "stack": 31, "thread": 1})
+    shown = text(compose("a.wspy", *frames, *kernels, wait), "--view", "lines")
+    assert "a.py:31" in shown and "... and 5 more" in shown
+
+
+def test_a_native_line_has_no_parameters():
+    frame = ("frame", {"kind": "native", "name": "xla::Run<void (int)>(std::function<void ()>) const"})
+    compose("a.wspy", frame, ("kernel", {"start": 1, "end": 2, "name": "k", "stack": 1}))
+    assert report("a.wspy", view="lines")["lines"][0]["location"] == "xla::Run<void (int)>"

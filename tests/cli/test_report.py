@@ -67,7 +67,7 @@ def test_summary_fits_one_screen(columns):
     lines = text(generate("job", launches=2000), columns=columns).splitlines()
     assert len(lines) <= 40
     assert max(map(len, lines)) <= columns
-    assert "... and 190 more" in lines
+    assert "... and 190 more: --all shows them" in lines
     assert len(text("job", "--all", "--table", "kernels").splitlines()) > 200
 
 

@@ -36,7 +36,15 @@ static void short_names_keep_what_tells(void **state)
         {"void cub::detail::for_each::static_kernel<cub::detail::policy_hub_t::policy_500_t, long, "
          "thrust::cuda_cub::__transform::unary_transform_f<thrust::device_ptr<float>, "
          "thrust::cuda_cub::__transform::no_stencil_tag, square> >(long)",
-         "static_kernel<square>"}};
+         "static_kernel<square, float>"},
+        {"void cublasLt::splitKreduce_kernel<32, 16, int, float, __nv_bfloat16, float, false, true>(int)",
+         "splitKreduce_kernel<__nv_bfloat16>"},
+        {"void at::native::cunn_SoftMaxForward<8, c10::Half, float, float, "
+         "at::native::LogSoftMaxForwardEpilogue>(int)",
+         "cunn_SoftMaxForward<LogSoftMaxForwardEpilogue, Half>"},
+        {"void at::native::CatArrayBatchedCopy_vectorized<at::native::OpaqueType<2u>, unsigned int, 3, "
+         "128>(char*)",
+         "CatArrayBatchedCopy_vectorized<OpaqueType<2u>>"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *brief = names_shorten(cases[i][0]);
         assert_string_equal(brief, cases[i][1]);

@@ -22,6 +22,21 @@ void parts_calls(const struct totals *totals, struct report *report, size_t rows
     }
 }
 
+/* Libraries learn what a GPU or a container allows by trying it, once, and then call again without. */
+static bool is_probe(const struct totals *totals, const struct odd_call *call)
+{
+    int64_t gpus = 0, calls = 0, result = call->first.result;
+    vec_each (process, &totals->profile->processes)
+        gpus += max64((int64_t)(*process)->devices.count, 1);
+    vec_each (tally, &totals->calls.items)
+        calls += tally->key == call->first.name ? tally->calls : 0;
+    vec_each (other, &totals->failed)
+        calls -= other->first.name == call->first.name ? other->count : 0;
+    return result == ERRORS_PEER_ALREADY_ENABLED ||
+           ((result == ERRORS_NOT_PERMITTED || result == ERRORS_NOT_SUPPORTED) && call->count <= gpus &&
+            calls > 0);
+}
+
 static void add_failed(const struct totals *totals, struct report *report, size_t rows)
 {
     const struct profile *profile = totals->profile;
@@ -30,16 +45,23 @@ static void add_failed(const struct totals *totals, struct report *report, size_
                                      {"calls", "Calls", UNIT_COUNT},
                                      {"name", "CUDA call", UNIT_TEXT},
                                      {"code", "Code", UNIT_ID, COLUMN_OPTIONAL},
-                                     {"error", "Error", UNIT_TEXT}};
+                                     {"error", "Error", UNIT_TEXT},
+                                     {"harmless", "Harmless", UNIT_FLAG, COLUMN_DATA_ONLY},
+                                     {"remark", "Remark", UNIT_TEXT, COLUMN_SCREEN_ONLY | COLUMN_OPTIONAL}};
     struct table *table = report_add_table(report, "errors", "Calls that failed", columns, COUNT_OF(columns));
     table->screen_rows = rows;
     vec_each (call, &totals->failed) {
+        bool harmless = is_probe(totals, call);
+        if (harmless && rows)
+            table_next_is_minor(table);
         table_int(table, profile_since_start(profile, call->first.start));
         columns_put_whose(table, call->process);
         table_int(table, call->count);
         table_text(table, profile_string(profile, call->first.name));
         table_int(table, call->first.result);
         table_text(table, errors_name(call->first.layer, call->first.result));
+        table_int(table, harmless);
+        table_text(table, harmless ? "a harmless probe" : NULL);
     }
 }
 

@@ -24,6 +24,9 @@ void parts_note_api_mode(const struct profile *profile, struct report *report);
 /* ranges.c: the most GPU time first; or, for all rows, as a tree. False if there are none. */
 bool parts_ranges(const struct totals *totals, struct report *report, size_t rows);
 
+/* bare_nodes.c */
+void parts_note_bare_nodes(const struct profile *profile, struct report *report);
+
 /* left_out.c */
 void parts_note_left_out(const struct profile *profile, struct report *report);
 

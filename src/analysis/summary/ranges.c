@@ -4,6 +4,7 @@
 #include "profile/frames.h"
 
 #define MAX_INDENT 20
+#define TREE_ROWS 40
 
 struct ranked {
     int64_t frame, gpu_ns, host_ns;
@@ -62,13 +63,22 @@ static void put_tree(struct table *table, const struct totals *totals, const ran
     const struct frame_row *frames = totals->profile->frames.at;
     struct {
         int64_t child, sibling;
+        bool major;
     } *links = must_calloc(totals->profile->frames.count, sizeof *links);
     for (size_t i = ranges->count; i-- > 0;) {
         int64_t frame = ranges->at[i].frame;
         links[frame].sibling = links[frames[frame].parent].child;
         links[frames[frame].parent].child = frame;
     }
+    for (size_t i = 0, shown = 0; i < ranges->count && shown < TREE_ROWS; i++)
+        for (int64_t frame = ranges->at[i].frame; frame && !links[frame].major;
+             frame = frames[frame].parent) {
+            links[frame].major = true;
+            shown++;
+        }
     for (int64_t frame = links[0].child; frame;) {
+        if (!links[frame].major)
+            table_next_is_minor(table);
         put_range(table, totals, frame, true);
         int64_t next = links[frame].child;
         for (; !next && frame; frame = frames[frame].parent)

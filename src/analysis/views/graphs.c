@@ -2,6 +2,7 @@
  * order its replays come one after another. */
 #include "analysis/columns.h"
 #include "analysis/health.h"
+#include "analysis/summary/parts.h"
 #include "analysis/view.h"
 #include "profile/names.h"
 #include "profile/ordered.h"
@@ -192,6 +193,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     report->has_several = true;
     add_graphs(&graphing, report);
     add_nodes(&graphing, report);
+    parts_note_bare_nodes(profile, report);
     if (!graphing.graphs.count)
         health_note_empty(profile, report, "CUDA graphs", "no recorded work ran as part of one");
     vec_each (graph, &graphing.graphs)

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #define SCREEN_ROWS 25
+#define WAITING_ROWS 10 /* At most so many more are shown for their share of the waiting. */
 
 struct line {
     int64_t frame; /* One of the frames at this line; 0 for work without a stack. */
@@ -21,7 +22,7 @@ struct line_sums {
     struct idmap by_stack;
     struct pool places;
     VEC(struct line) lines;
-    int64_t gpu_ns;
+    int64_t gpu_ns, wait_ns;
 };
 
 static struct line *line_of(struct line_sums *sums, int64_t stack)
@@ -59,7 +60,9 @@ static void add_wait(void *context, const struct api_row *call)
 {
     if (!call->stack)
         return;
-    struct line *line = line_of(context, call->stack);
+    struct line_sums *sums = context;
+    struct line *line = line_of(sums, call->stack);
+    sums->wait_ns += call->end - call->start;
     line->waits++;
     line->wait_ns += call->end - call->start;
 }
@@ -121,9 +124,10 @@ static bool build(const struct profile *profile, struct report *report, struct e
     vec_sort(&sums.lines, by_time);
     struct table *table =
         report_add_table(report, "lines", "GPU time by source line", columns, COUNT_OF(columns));
-    table->screen_rows = SCREEN_ROWS;
     bool has_stacks = sums.lines.count > 1 || (sums.lines.count && sums.lines.at[0].frame);
     vec_each (line, &sums.lines) {
+        if (line >= sums.lines.at + SCREEN_ROWS && line->wait_ns <= sums.wait_ns / WAITING_ROWS)
+            table_next_is_minor(table);
         if (has_stacks)
             add_row(table, &sums, line);
         idmap_free(&line->ns_by_kernel);

@@ -21,6 +21,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
                     "The other times are the range's own, on the host.");
     else
         health_note_empty(profile, report, "NVTX ranges", why_no_ranges(profile));
+    parts_note_bare_nodes(profile, report);
     totals_free(totals);
     return true;
 }

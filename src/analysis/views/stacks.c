@@ -21,6 +21,7 @@ struct node_key {
 struct node {
     struct node_key key;
     int64_t id, frame, depth, gpu_ns, calls;
+    bool minor;
 };
 
 struct tree {
@@ -92,6 +93,8 @@ static void add_row(struct table *table, const struct profile *profile, const st
     char *name = name_of(profile, node);
     char *indented = must_asprintf("%*s%s", (int)min64(node->depth - 1, MOST_INDENT), "", name);
     int64_t frame_kind = profile->frames.at[node->frame].kind;
+    if (node->minor)
+        table_next_is_minor(table);
     table_int(table, node->id);
     table_int(table, node->key.parent ? node->key.parent : UNKNOWN);
     table_real(table, whole ? (double)node->gpu_ns / (double)whole : NAN);
@@ -106,12 +109,18 @@ static void add_row(struct table *table, const struct profile *profile, const st
     free(name);
 }
 
-static int by_parent_then_time(const void *a, const void *b)
+/* A node comes before all that are under it. */
+static int by_time(const void *a, const void *b)
 {
     const struct node *first = a, *second = b;
-    int order = compare64(first->key.parent, second->key.parent);
-    order = order ? order : compare64(second->gpu_ns, first->gpu_ns);
+    int order = compare64(second->gpu_ns, first->gpu_ns);
     return order ? order : compare64(first->id, second->id);
+}
+
+static int by_parent_then_time(const void *a, const void *b)
+{
+    int order = compare64(((const struct node *)a)->key.parent, ((const struct node *)b)->key.parent);
+    return order ? order : by_time(a, b);
 }
 
 /* Each node, then its children, longest first. */
@@ -123,6 +132,9 @@ static void add_rows(struct table *table, struct tree *tree)
         nodes[nodes[i].key.parent].gpu_ns += nodes[i].gpu_ns;
         nodes[nodes[i].key.parent].calls += nodes[i].calls;
     }
+    vec_sort(&tree->nodes, by_time);
+    for (size_t i = SCREEN_ROWS + 1; i < count; i++)
+        nodes[i].minor = true;
     vec_sort(&tree->nodes, by_parent_then_time);
     size_t *last_child = must_calloc(count, sizeof *last_child);
     for (size_t i = 1; i < count; i++)

@@ -114,7 +114,7 @@ def generate(folder, **options):
 
 def compose(path, *rows):
     """Writes a recording of these (kind, columns) rows. Times count from a moment in 2023."""
-    times = ("time", "start", "end")
+    times = ("time", "start", "end", "issued")
     moved = [
         (kind, {name: value + 17 * 10**17 if name in times else value for name, value in columns.items()})
         for kind, columns in [("process", {"time": 0, "pid": 42, "command": "app", "origin": "run"}), *rows]

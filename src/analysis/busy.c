@@ -2,6 +2,7 @@
  * only the intervals of chunks that overlap are held. */
 #include "analysis/busy.h"
 
+#include "analysis/busy_sampled.h"
 #include "analysis/tally.h"
 #include "base/parallel.h"
 #include "profile/cursor.h"
@@ -22,6 +23,7 @@ struct gpu {
     struct busy_gpu result;
     /* Runs, one after another, each in order and without overlaps. Between chunks there is at most one. */
     intervals open;
+    struct sampled_gpu sampled;
 };
 
 struct source {
@@ -150,7 +152,11 @@ static void add_batch(struct group *group, const struct batch *batch)
     const int64_t *row = batch->rows, *last = row + batch->count * stride;
     while (row < last) {
         int64_t device = AS_WORK(row)->device;
-        intervals *open = &gpu_of(group, batch->process, device)->open;
+        struct gpu *gpu = gpu_of(group, batch->process, device);
+        for (const int64_t *each = row;
+             batch->process->sampled && each < last && AS_WORK(each)->device == device; each += stride)
+            sampled_gpu_add(&gpu->sampled, batch, AS_WORK(each));
+        intervals *open = &gpu->open;
         struct interval *end = vec_reserve(open, open->count + batch->count) + open->count;
         for (; row < last && AS_WORK(row)->device == device; row += stride)
             if (tally_work_ns(AS_WORK(row)) != UNKNOWN)
@@ -170,6 +176,24 @@ static void add_chunk(const struct measuring *measuring, struct group *group, st
         batch.count = scan_refine(profile, &measuring->scan, kind, (void *)batch.rows, batch.count);
         add_batch(group, &batch);
     }
+}
+
+/* Work that was only counted has no times but that of its call. */
+static void conclude(struct gpu *gpu, const gap_list *gaps)
+{
+    struct busy_gpu *result = &gpu->result;
+    if (result->first_time != UNKNOWN && gpu->sampled.first_issued) {
+        int64_t first = min64(result->first_time, gpu->sampled.first_issued);
+        int64_t last = max64(result->last_time, gpu->sampled.last_issued);
+        result->unrecorded_ns +=
+            gaps_ns(gaps, first, result->first_time) + gaps_ns(gaps, result->last_time, last);
+        result->first_time = first;
+        result->last_time = last;
+    }
+    result->figure =
+        sampled_gpu_finish(&gpu->sampled, result->busy_ns, max64(busy_span_ns(result), result->busy_ns));
+    result->busy_ns = result->figure.ns;
+    vec_free(&gpu->open);
 }
 
 static int by_first_time(const void *a, const void *b)
@@ -199,7 +223,7 @@ static void measure_group(void *context, size_t worker, size_t number)
     }
     cursor_close(cursor);
     vec_each (gpu, &group->gpus)
-        vec_free(&gpu->open);
+        conclude(gpu, &gaps);
     vec_free(&gaps);
     vec_free(&group->processes);
     vec_free(&group->sources);
@@ -245,9 +269,12 @@ static void list_sources(const struct measuring *measuring, const struct process
 
 struct busy busy_measure(const struct profile *profile)
 {
-    struct measuring measuring = {profile, {.kinds = WORK_KINDS}};
+    struct measuring measuring = {profile, {.kinds = GPU_TIME_KINDS, .own_time = profile->sampled}};
     scan_set_work_columns(&measuring.scan, COLUMN_BIT(work, start) | COLUMN_BIT(work, end) |
                                                COLUMN_BIT(work, device) | COLUMN_BIT(work, flags));
+    for (enum row_kind kind = 0; profile->sampled && kind < ROW_KIND_COUNT; kind++)
+        if (KIND_BIT(kind) & GPU_TIME_KINDS)
+            measuring.scan.columns[kind] |= COLUMN_BIT(work, stream) | SAMPLING_BIT(kind, issued);
     size_t *leaders = find_leaders(profile);
     vec_reserve(&measuring.groups, profile->processes.count);
     measuring.groups.count = profile->processes.count;

@@ -3,17 +3,42 @@
 #include "profile/frames.h"
 #include "profile/stacks.h"
 
-void columns_put_times(struct table *table, const struct tally *tally)
+static void put_calls(struct table *table, const struct tally *tally, struct figure figure)
 {
     const struct histogram *times = &tally->times;
-    table_int(table, histogram_total(times));
     table_int(table, tally->calls);
-    table_int(table, histogram_quantile(times, 0.5));
-    table_int(table, histogram_quantile(times, 0.99));
+    table_int(table, tally_quantile(tally, 0.5));
+    table_int(table, tally_quantile(tally, 0.99));
     table_int(table, times->count ? times->most : UNKNOWN);
     table_int(table, times->count ? times->least : UNKNOWN);
-    table_int(table, histogram_mean(times));
+    table_int(table, figure.estimated ? figure.ns / figure.calls : histogram_mean(times));
     table_int(table, times->count);
+}
+
+void columns_put_times(struct table *table, const struct tally *tally)
+{
+    table_int(table, histogram_total(&tally->times));
+    put_calls(table, tally, (struct figure){0});
+}
+
+void columns_put_work_times(struct table *table, const struct tally *tally)
+{
+    struct figure figure = tally_figure(tally);
+    columns_put_figure(table, figure);
+    put_calls(table, tally, figure);
+}
+
+void columns_put_figure(struct table *table, struct figure figure)
+{
+    table_int(table, figure.ns);
+    table_text(table, estimate_mark(figure).text);
+}
+
+void columns_put_estimate(struct table *table, struct figure figure)
+{
+    table_int(table, figure.estimated);
+    table_int(table, figure.samples);
+    table_int(table, figure.error_ns);
 }
 
 void columns_put_whose(struct table *table, const struct process *process)

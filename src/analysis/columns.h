@@ -6,8 +6,20 @@
 #include "table/table.h"
 
 /* clang-format off */
-#define TIME_COLUMNS(median_flags, p99_flags, max_flags) \
-    {"total_ns", "Total", UNIT_NS}, \
+#define TIME_COLUMNS(...) {"total_ns", "Total", UNIT_NS}, CALL_COLUMNS(__VA_ARGS__)
+/* The same for GPU work, which may be estimated. The table must have ESTIMATE_COLUMNS too. */
+#define WORK_TIME_COLUMNS(profile, ...) {"total_ns", "Total", UNIT_NS}, MARK_COLUMN(profile), CALL_COLUMNS(__VA_ARGS__)
+
+/* A screen shows this beside a time that may be estimated. */
+#define MARK_COLUMN(profile) \
+    {"error", "Error", UNIT_TEXT, COLUMN_SCREEN_ONLY | ((profile)->sampled ? 0 : COLUMN_DATA_ONLY)}
+/* The data say the same in these, at the table's end. */
+#define ESTIMATE_COLUMNS \
+    {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY}, \
+    {"samples", "Samples", UNIT_COUNT, COLUMN_DATA_ONLY}, \
+    {"error_ns", "Error", UNIT_NS, COLUMN_DATA_ONLY}
+
+#define CALL_COLUMNS(median_flags, p99_flags, max_flags) \
     {"calls", "Calls", UNIT_COUNT}, \
     {"median_ns", "Median", UNIT_NS, median_flags}, \
     {"p99_ns", "p99", UNIT_NS, p99_flags}, \
@@ -29,6 +41,10 @@
 /* clang-format on */
 
 void columns_put_times(struct table *table, const struct tally *tally);
+void columns_put_work_times(struct table *table, const struct tally *tally);
+/* Two cells: a time, and MARK_COLUMN. */
+void columns_put_figure(struct table *table, struct figure figure);
+void columns_put_estimate(struct table *table, struct figure figure);
 void columns_put_whose(struct table *table, const struct process *process);
 /* For a frame from stacks_user_frame. */
 void columns_put_line(struct table *table, const struct profile *profile, int64_t frame);

@@ -153,12 +153,50 @@ static void warn_of_missing_segments(const struct profile *profile, struct repor
     }
 }
 
+static void warn_of_uneven_graphs(const struct profile *profile, struct report *report)
+{
+    int64_t graphs = 0;
+    vec_each (process, &profile->processes)
+        graphs += filter_keeps_process(filter_of(profile), *process) ? (*process)->uneven_graphs : 0;
+    if (graphs)
+        report_note(
+            report, NOTE_WARNING,
+            "The sampled replays of %s graph%s ran different nodes, so those nodes' counts and totals may be "
+            "wrong. `--graphs nodes` records every one.",
+            units_count(graphs).text, units_plural(graphs));
+}
+
+void health_note_estimates(const struct profile *profile, struct report *report)
+{
+    bool light = false, sampled = false, replays = false;
+    vec_each (process, &profile->processes) {
+        if (!filter_keeps_process(filter_of(profile), *process))
+            continue;
+        sampled |= (*process)->sampled;
+        light |= process_is_light(profile, *process);
+        replays |= (*process)->rows[ROW_REPLAY] > 0;
+    }
+    if (light)
+        report_note(report, NOTE_INFO,
+                    "Recorded lightly: counts are exact, and GPU times are estimated from samples, within "
+                    "their error "
+                    "nine times in ten. %s",
+                    replays ? "Kernels within graphs are not timed; without --light, every one is."
+                            : "Without --light, every launch is timed.");
+    else if (sampled)
+        report_note(
+            report, NOTE_INFO,
+            "With --graphs sample, counts are exact, and the times of graphs' nodes are estimated from "
+            "samples, within their error nine times in ten.");
+}
+
 void health_warn(const struct profile *profile, struct report *report)
 {
     note_notices(profile, report, NOTE_WARNING);
     warn_of_losses(profile, report);
     warn_of_damage(profile, report);
     warn_of_missing_segments(profile, report);
+    warn_of_uneven_graphs(profile, report);
 }
 
 void health_inform(const struct profile *profile, struct report *report)

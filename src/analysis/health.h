@@ -10,6 +10,9 @@ void health_warn(const struct profile *profile, struct report *report);
 /* The agent's notices that are not warnings. */
 void health_inform(const struct profile *profile, struct report *report);
 
+/* Where only a sample was timed, says what the errors mean, and how to time everything. */
+void health_note_estimates(const struct profile *profile, struct report *report);
+
 /* Where there are several hosts, says how well their clocks are aligned. */
 void health_note_clocks(const struct profile *profile, struct report *report);
 

@@ -90,6 +90,8 @@ static bool belongs(const struct cutting *cutting, enum row_kind kind, int64_t *
 {
     const struct row_schema *schema = &row_schemas[kind];
     int column = schema_column(kind, HOLDS_CORRELATION);
+    if (kind == ROW_PROGRESS) /* A later mark vouches for the stretch too. */
+        return row[column] > cutting->before;
     if (column != UNKNOWN && row[column] > 0)
         return row[column] > cutting->before && row[column] <= cutting->last;
     if (schema->fields[0].type != FIELD_TIME || row[0] == UNKNOWN)
@@ -118,8 +120,8 @@ static void copy_row(struct cutting *cutting, enum row_kind kind, int64_t *row)
         idmap_remove(&cutting->pending, launch->correlation);
     else if (kind == ROW_LAUNCH && launch->kind < LAUNCH_WITHDRAWN)
         idmap_put(&cutting->pending, launch->correlation, true);
-    if (KIND_BIT(kind) & WORK_KINDS) {
-        idmap_remove(&cutting->pending, AS_WORK(row)->correlation);
+    if (KIND_BIT(kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_COUNTED))) {
+        idmap_remove(&cutting->pending, row[schema_column(kind, HOLDS_CORRELATION)]);
         excerpt->work++;
     }
 }

@@ -133,12 +133,23 @@ struct row_schema {
 
 extern const struct row_schema row_schemas[ROW_KIND_COUNT];
 
+/* Whether readers show it. `counted` rows they show as kernels. */
+static inline bool schema_is_shown(enum row_kind kind)
+{
+    return kind != ROW_STRING && kind != ROW_COUNTED;
+}
+
 /* Sets of kinds, and of one kind's columns. */
 #define KIND_BIT(kind) (UINT64_C(1) << (kind))
 #define WORK_KINDS (KIND_BIT(ROW_KERNEL) | KIND_BIT(ROW_COPY) | KIND_BIT(ROW_MEMSET))
+/* With these, sums of GPU time are whole: see analysis/estimate.h. */
+#define GPU_TIME_KINDS (WORK_KINDS | KIND_BIT(ROW_REPLAY))
 #define COLUMN_INDEX(lower, column) (offsetof(struct lower##_row, column) / sizeof(int64_t))
 #define COLUMN_BIT(lower, column) (UINT64_C(1) << COLUMN_INDEX(lower, column))
 #define ALL_COLUMNS UINT64_MAX
+/* For one of GPU_TIME_KINDS. */
+#define SAMPLING_START(kind) (row_schemas[kind].field_count - sizeof(struct sampling_row) / sizeof(int64_t))
+#define SAMPLING_BIT(kind, column) (COLUMN_BIT(sampling, column) << SAMPLING_START(kind))
 
 /* Makes every column unknown. Start each new row with it: a zero would claim to be a measurement. */
 #define row_clear(row) memset((row), 0xff, sizeof *(row))
@@ -168,6 +179,24 @@ static inline bool work_has_flag(const struct work_row *work, enum work_flag fla
 static inline int64_t work_count(enum row_kind kind, const void *row)
 {
     return kind == ROW_COPY ? min64(max64(((const struct copy_row *)row)->copies, 1), INT32_MAX) : 1;
+}
+
+static inline const struct sampling_row *work_sampling(enum row_kind kind, const void *row)
+{
+    return (const struct sampling_row *)((const int64_t *)row + SAMPLING_START(kind));
+}
+
+/* From what counted_grid and counted_block made. */
+static inline void kernel_set_shape(struct kernel_row *kernel, int64_t grid, int64_t block)
+{
+    bool known = grid != UNKNOWN && block != UNKNOWN;
+    kernel->grid_x = known ? grid & 0x7fffffff : UNKNOWN;
+    kernel->grid_y = known ? grid >> 31 & 0xffff : UNKNOWN;
+    kernel->grid_z = known ? grid >> 47 & 0xffff : UNKNOWN;
+    kernel->block_x = known ? block & 0xfff : UNKNOWN;
+    kernel->block_y = known ? block >> 12 & 0xfff : UNKNOWN;
+    kernel->block_z = known ? block >> 24 & 0xfff : UNKNOWN;
+    kernel->dynamic_shared = known ? block >> 36 & 0x7ffffff : UNKNOWN;
 }
 
 #define AS_WORK(row) ((const struct work_row *)(const void *)(row))

@@ -4,13 +4,16 @@
 
 /* Where a kind has the columns that this filter tests. */
 struct tests {
-    int time, device, stream, range, capture_range, kernel;
+    int time, issued, device, stream, range, capture_range, kernel;
 };
 
 static struct tests tests_for(const struct filter *filter, enum row_kind kind)
 {
     return (struct tests){
         .time = filter->to && row_schemas[kind].fields[0].type == FIELD_TIME ? 0 : UNKNOWN,
+        .issued = filter->to && KIND_BIT(kind) & GPU_TIME_KINDS
+                      ? (int)(SAMPLING_START(kind) + COLUMN_INDEX(sampling, issued))
+                      : UNKNOWN,
         .device = filter->devices.count ? schema_column(kind, HOLDS_DEVICE) : UNKNOWN,
         .stream = filter->streams.count ? schema_column(kind, HOLDS_STREAM) : UNKNOWN,
         .range = filter->ranges.count ? schema_column(kind, HOLDS_RANGE) : UNKNOWN,
@@ -55,13 +58,14 @@ static uint64_t bit_of(int column)
 uint64_t filter_columns(const struct filter *filter, enum row_kind kind)
 {
     struct tests tests = tests_for(filter, kind);
-    return bit_of(tests.time) | bit_of(tests.device) | bit_of(tests.stream) | bit_of(tests.range) |
-           bit_of(tests.capture_range) | bit_of(tests.kernel);
+    return bit_of(tests.time) | bit_of(tests.issued) | bit_of(tests.device) | bit_of(tests.stream) |
+           bit_of(tests.range) | bit_of(tests.capture_range) | bit_of(tests.kernel);
 }
 
 static bool keeps(const struct filter *filter, const struct tests *tests, const int64_t *row)
 {
-    return (tests->time == UNKNOWN || (row[tests->time] >= filter->from && row[tests->time] < filter->to)) &&
+    int time = tests->issued != UNKNOWN && row[tests->time] == UNKNOWN ? tests->issued : tests->time;
+    return (time == UNKNOWN || (row[time] >= filter->from && row[time] < filter->to)) &&
            (tests->device == UNKNOWN || idmap_get(&filter->devices, row[tests->device]) != UNKNOWN) &&
            (tests->stream == UNKNOWN || idmap_get(&filter->streams, row[tests->stream]) != UNKNOWN) &&
            (tests->range == UNKNOWN || in_set(filter->ranges.at, filter->ranges.count, row[tests->range]) ||
@@ -73,7 +77,7 @@ static bool keeps(const struct filter *filter, const struct tests *tests, const 
 
 size_t filter_rows(const struct filter *filter, enum row_kind kind, void *rows, size_t count)
 {
-    if (filter->kernel_names.count && (kind == ROW_COPY || kind == ROW_MEMSET))
+    if (filter->kernel_names.count && kind != ROW_KERNEL && KIND_BIT(kind) & GPU_TIME_KINDS)
         return 0;
     struct tests tests = tests_for(filter, kind);
     size_t stride = row_schemas[kind].field_count, kept = 0;

@@ -5,7 +5,8 @@
 
 /* Each member narrows the rows that have such a column. Zero-initialised, it keeps everything. */
 struct filter {
-    int64_t from, to;              /* If `to` is not 0: rows that begin in [from, to). */
+    int64_t from,
+        to; /* If `to` is not 0: rows that begin in [from, to), or, lacking a start, were issued then. */
     struct idmap devices, streams; /* If not empty: these keys. */
     VEC(bool) processes;           /* If not empty: by process number. */
     VEC(bool) kernel_names;        /* If not empty: by string id. Copies and memsets are then left out. */

@@ -64,7 +64,7 @@ static struct gap work_of_file(const struct process *process, size_t file)
     for (size_t chunk = files->files.at[file].first_chunk; chunk < end && chunk < files->index.chunks.count;
          chunk++) {
         const struct chunk_head *head = process_chunk(process, chunk);
-        if (!(KIND_BIT(head->kind) & WORK_KINDS) || head->first_time < 0)
+        if (!(KIND_BIT(head->kind) & GPU_TIME_KINDS) || head->first_time < 0)
             continue;
         work.start = work.start == UNKNOWN ? head->first_time : min64(work.start, head->first_time);
         work.end = max64(work.end, head->last_time);

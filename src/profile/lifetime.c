@@ -2,6 +2,7 @@
 
 #include "profile/names.h"
 #include "profile/progress.h"
+#include "profile/sampled.h"
 #include "profile/store.h"
 #include "profile/unmatched.h"
 
@@ -36,8 +37,11 @@ void process_free(struct process *process)
     vec_free(&process->losses);
     vec_free(&process->clocks);
     vec_free(&process->unmatched);
+    vec_free(&process->unmatched_copies);
+    vec_free(&process->unmatched_memsets);
     progress_free(process->progress);
     unmatched_forget(process);
+    sampled_free(process);
     vec_free(&process->gaps);
     vec_free(&process->store->windows);
     files_free(&process->store->files);

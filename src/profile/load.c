@@ -3,6 +3,7 @@
 #include "profile/cursor.h"
 #include "profile/gaps.h"
 #include "profile/masking.h"
+#include "profile/sampled.h"
 #include "profile/samples.h"
 #include "profile/stacks.h"
 #include "profile/store.h"
@@ -184,8 +185,12 @@ void profile_shift(struct profile *profile, struct process *process, int64_t ns)
         if (file->floor)
             cursor_shift(&file->floor, ns);
     process->first_time = process->last_time = UNKNOWN;
-    for (size_t number = 0; number < process_chunk_count(process); number++)
+    for (size_t number = 0; number < process->store->damaged.count; number++)
         place_chunk(profile, process, number, ns);
+    vec_each (nodes, &process->store->node_chunks) {
+        nodes->head.first_time = process_chunk(process, nodes->stored)->first_time;
+        nodes->head.last_time = process_chunk(process, nodes->stored)->last_time;
+    }
     cursor_shift(&process->info.time, ns);
     cursor_shift(&process->ending.time, ns);
     vec_each (context, &process->contexts)
@@ -223,6 +228,9 @@ static void load_chunk(struct loading *loading, struct cursor *cursor, size_t nu
     struct process *process = loading->process;
     struct chunk_head *head = &process->store->files.index.chunks.at[number].head;
     vec_push(&process->store->damaged, false);
+    vec_push(&process->store->counted, head->kind == ROW_COUNTED);
+    process->sampled |= head->kind == ROW_COUNTED || head->kind == ROW_REPLAY;
+    head->kind = head->kind == ROW_COUNTED ? ROW_KERNEL : head->kind;
     process->rows[head->kind] += head->rows;
     place_chunk(loading->profile, process, number, process->clock_shift);
     if (head->kind == ROW_STRING) {
@@ -283,7 +291,7 @@ bool profile_update(struct profile *profile, struct process *process, bool runni
     struct loading loading = {profile, process};
     size_t known_frames = profile->frames.count;
     for (size_t number = process->store->damaged.count;
-         number < process_chunk_count(process) && room_left(process) >= 0; number++)
+         number < process->store->files.index.chunks.count && room_left(process) >= 0; number++)
         load_chunk(&loading, cursor, number);
     cursor_close(cursor);
     masking_apply(profile, process);
@@ -291,9 +299,12 @@ bool profile_update(struct profile *profile, struct process *process, bool runni
     gaps_find(process);
     list_partitions(process);
     samples_find_period(profile, process);
+    process->sampled |= process_is_light(profile, process);
+    profile->sampled |= process->sampled;
     if (process->ending.how == ENDED_UNKNOWN || process->ending.how == ENDED_RUNNING)
         process->ending.how = running ? ENDED_RUNNING : ENDED_UNKNOWN;
-    return (room_left(process) >= 0 && unmatched_find(profile, process, room_left(process))) ||
+    return (room_left(process) >= 0 && unmatched_find(profile, process, room_left(process)) &&
+            sampled_update(profile, process, room_left(process))) ||
            error_set(err,
                      "%s is damaged: its names, objects and unfinished launches would take more than %d MiB "
                      "plus %d times its size",

@@ -113,7 +113,7 @@ const char *names_of_work(const struct profile *profile, enum row_kind kind, con
     const struct copy_row *copy = row;
     if (kind == ROW_KERNEL)
         return brief ? names_short(profile, kernel->name) : names_full(profile, kernel->name);
-    if (kind == ROW_MEMSET)
-        return "[memset]";
+    if (kind != ROW_COPY)
+        return kind == ROW_MEMSET ? "[memset]" : "[graph replay]";
     return copies[(uint64_t)copy->kind < COPY_KIND_COUNT ? copy->kind : COPY_UNKNOWN];
 }

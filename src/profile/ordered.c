@@ -6,9 +6,6 @@
 #include "profile/filter.h"
 #include "profile/meter.h"
 #include "profile/scan.h"
-#include "profile/store.h"
-
-#include <stdatomic.h>
 
 #define MEMORY_BYTES (96 << 20)
 #define LEAST_WINDOW_ROWS 16
@@ -60,8 +57,15 @@ struct merge {
     VEC(int64_t) batch;
 };
 
-static uint64_t time_of(enum row_kind kind, const int64_t *row)
+static bool goes_by_issue(const struct merge *merge, enum row_kind kind)
 {
+    return merge->scan->by_issue && merge->profile->sampled && KIND_BIT(kind) & GPU_TIME_KINDS;
+}
+
+static uint64_t time_of(enum row_kind kind, const int64_t *row, bool by_issue)
+{
+    if (by_issue && work_sampling(kind, row)->issued != UNKNOWN)
+        return (uint64_t)work_sampling(kind, row)->issued;
     return row_schemas[kind].fields[0].type == FIELD_TIME ? (uint64_t)row[0] : NO_TIME;
 }
 
@@ -106,9 +110,9 @@ static void list_runs(struct merge *merge, const struct process *process)
 {
     if (!filter_keeps_process(merge->filter, process))
         return;
-    for (size_t chunk = 0; chunk < process->store->files.index.chunks.count; chunk++) {
-        const struct chunk_head *head = &process->store->files.index.chunks.at[chunk].head;
-        if (scan_wants_chunk(merge->profile, merge->scan, head))
+    for (size_t chunk = 0; chunk < process_chunk_count(process); chunk++) {
+        const struct chunk_head *head = process_chunk(process, chunk);
+        if (scan_wants_chunk(merge->profile, merge->scan, head) && !scan_skips(merge->scan, process, chunk))
             vec_push(&merge->heap, (struct run){(uint64_t)head->first_time, process, chunk, head->kind});
     }
 }
@@ -145,17 +149,17 @@ static bool begin_chunk(struct merge *merge, const struct run *run)
         merge->cursor = cursor_open(merge->profile, run->process);
         merge->cursor_process = run->process;
     }
-    if (!merge->cursor)
-        atomic_store(&run->process->store->damaged.at[run->chunk], true);
-    return merge->cursor &&
-           cursor_begin(merge->cursor, run->chunk, scan_columns(merge->profile, merge->scan, run->kind) | 1);
+    uint64_t order = goes_by_issue(merge, run->kind) ? SAMPLING_BIT(run->kind, issued) | 1 : 1;
+    return cursor_begin(merge->cursor, run->chunk,
+                        scan_columns(merge->profile, merge->scan, run->kind) | order);
 }
 
-static struct kept kept_of(const struct scan *scan, enum row_kind kind)
+static struct kept kept_of(const struct profile *profile, const struct scan *scan, enum row_kind kind)
 {
     struct kept kept = {0};
+    uint64_t columns = scan->columns[kind] | scan_estimate_columns(profile, scan, kind);
     for (size_t i = 0; i < row_schemas[kind].field_count; i++)
-        if (!i || !scan->columns[kind] || scan->columns[kind] >> i & 1)
+        if (!i || !scan->columns[kind] || columns >> i & 1)
             kept.columns[kept.count++] = (uint8_t)i;
     return kept;
 }
@@ -208,12 +212,12 @@ static struct window decode_chunk(struct merge *merge, const struct run *run)
     size_t stride = row_schemas[run->kind].field_count;
     const struct kept kept = merge->kept[run->kind];
     struct window whole = window_new(process_chunk(run->process, run->chunk)->rows, kept.count);
-    bool sorted = true, begun = begin_chunk(merge, run);
+    bool sorted = true, begun = begin_chunk(merge, run), by_issue = goes_by_issue(merge, run->kind);
     uint64_t before = 0;
     for (struct batch batch; begun && cursor_next(merge->cursor, &batch);) {
         size_t count = scan_refine(merge->profile, merge->scan, run->kind, (void *)batch.rows, batch.count);
         for (const int64_t *row = batch.rows; count--; row += stride, whole.count++) {
-            uint64_t time = time_of(run->kind, row);
+            uint64_t time = time_of(run->kind, row, by_issue);
             int64_t *held = whole.rows + whole.count * kept.count;
 #pragma GCC unroll 4
             for (size_t i = 0; i < kept.count; i++)
@@ -308,7 +312,7 @@ bool ordered_scan(const struct profile *profile, const struct process *process, 
     vec_sort(&merge.heap, by_turn);
     merge.window_rows = choose_window(&merge);
     for (size_t kind = 0; kind < ROW_KIND_COUNT; kind++)
-        merge.kept[kind] = kept_of(scan, kind);
+        merge.kept[kind] = kept_of(profile, scan, kind);
     merge.total = merge.heap.count;
     vec_reserve(&merge.batch, BATCH_ROWS * ROW_MAX_COLUMNS);
     bool going = true;

@@ -59,12 +59,29 @@ const char *process_file(const struct process *process, size_t number)
 
 size_t process_chunk_count(const struct process *process)
 {
-    return process->store->files.index.chunks.count;
+    return process->store->files.index.chunks.count + process->store->node_chunks.count;
 }
 
 const struct chunk_head *process_chunk(const struct process *process, size_t number)
 {
-    return &process->store->files.index.chunks.at[number].head;
+    const struct process_store *store = process->store;
+    size_t stored = store->files.index.chunks.count;
+    return number < stored ? &store->files.index.chunks.at[number].head
+                           : &store->node_chunks.at[number - stored].head;
+}
+
+const char *process_engine(const struct profile *profile, const struct process *process)
+{
+    const char *engine = process_fact(profile, process, ENGINE_FACT);
+    return engine ? engine
+           : process_is_imported(process)
+               ? schema_label(ROW_PROCESS, COLUMN_INDEX(process, origin), process->info.origin)
+               : ENGINE_CUPTI;
+}
+
+bool process_is_light(const struct profile *profile, const struct process *process)
+{
+    return text_equals(process_engine(profile, process), ENGINE_LIGHT);
 }
 
 /* Chunk heads hold the checksums of their bodies. */

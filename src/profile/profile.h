@@ -12,6 +12,7 @@
 #include "base/pool.h"
 #include "format/chunk.h"
 #include "format/schema.h"
+#include "profile/strata.h"
 
 #define FRAME_MAX_DEPTH 1024
 
@@ -38,7 +39,7 @@ struct process {
     gap_list gaps;                             /* Between those two. */
     bool lacks_start, lacks_middle, lacks_end; /* Segments are missing there. */
     int64_t segments;                          /* 0 for a recording in one file. */
-    int64_t rows[ROW_KIND_COUNT];              /* Stored rows of each kind. */
+    int64_t rows[ROW_KIND_COUNT];              /* Of each kind, as scans deliver them. */
     int64_t dropped;                           /* The sum of its losses. */
     /* What has been added to its times to put them on the first rank's clock, and how far off they may still
      * be. The error is UNKNOWN unless there are several hosts and this one could be aligned: see clocks.h. */
@@ -55,7 +56,12 @@ struct process {
     VEC(struct clock_row) clocks;
     /* Launches that have no kernel row, by correlation. Scans deliver them after the stored kernels. */
     VEC(struct kernel_row) unmatched;
+    VEC(struct copy_row) unmatched_copies; /* The same, of samples. */
+    VEC(struct memset_row) unmatched_memsets;
     struct progress *progress; /* NULL if no work is in doubt. See progress.h. */
+    bool sampled;              /* Some work was counted and not timed, on purpose. */
+    int64_t uneven_graphs;     /* Those whose sampled replays ran different nodes. */
+    struct strata strata;
     struct process_store *store;
 };
 
@@ -63,6 +69,7 @@ struct profile {
     VEC(struct process *) processes;
     VEC(struct frame_row) frames;  /* A frame's parent has a smaller id. Item 0 stands for none. */
     int64_t first_time, last_time; /* UNIT_TIME values count from first_time. */
+    bool sampled;                  /* A process is. */
     struct profile_store *store;
     struct selection *selection; /* NULL unless this is a handle from profile_select. */
 };
@@ -103,6 +110,20 @@ static inline bool process_was_joined_late(const struct process *process)
     return process->info.origin == ORIGIN_ATTACH || process->lacks_start;
 }
 
+/* "cupti", "light", or the tool that wrote an imported file. */
+const char *process_engine(const struct profile *profile, const struct process *process);
+bool process_is_light(const struct profile *profile, const struct process *process);
+
+/* NULL unless the row belongs to a sample or is estimated from one. The scan must ask for `own_time`. */
+static inline const struct stratum *process_stratum(const struct process *process, enum row_kind kind,
+                                                    const void *row)
+{
+    if (!process->sampled)
+        return NULL;
+    uint64_t number = (uint64_t)work_sampling(kind, row)->stratum;
+    return number < process->strata.all.count ? &process->strata.all.at[number] : NULL;
+}
+
 /* Whether its recording can still gain rows. */
 bool process_may_grow(const struct process *process);
 /* Whether its file is no longer as long as when it was read. */
@@ -111,7 +132,8 @@ bool process_is_outgrown(const struct process *process);
 /* The paths of its files, by number; NULL after the last. */
 const char *process_file(const struct process *process, size_t number);
 
-/* A process's rows lie in numbered chunks of one kind each, which scans and cursors can be pointed at. */
+/* A process's rows lie in numbered chunks of one kind each, which scans and cursors can be pointed at.
+ * Counted launches come as kernels, and the nodes of whole replays in chunks of their own, after the rest. */
 size_t process_chunk_count(const struct process *process);
 const struct chunk_head *process_chunk(const struct process *process, size_t number);
 

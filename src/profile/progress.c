@@ -12,7 +12,8 @@ struct place {
 };
 
 struct progress {
-    struct idmap timed, streams, contexts;   /* To the correlation before which all has finished. */
+    struct idmap timed, streams, contexts; /* To the correlation before which all has finished. */
+    struct idmap pending; /* By stream: a call whose work had not finished when that was last looked at. */
     struct idmap event_streams, event_calls; /* Where each event was last recorded. */
     struct join {
         struct place waiter, awaited;
@@ -32,6 +33,7 @@ void progress_free(struct progress *progress)
     idmap_free(&progress->timed);
     idmap_free(&progress->streams);
     idmap_free(&progress->contexts);
+    idmap_free(&progress->pending);
     idmap_free(&progress->event_streams);
     idmap_free(&progress->event_calls);
     free(progress);
@@ -57,6 +59,16 @@ void progress_see_work(struct progress *progress, const struct work_row *work)
 void progress_see_wait(struct progress *progress, int64_t stream, int64_t correlation)
 {
     advance(&progress->streams, stream, correlation);
+}
+
+void progress_see_mark(struct progress *progress, const struct progress_row *mark)
+{
+    if (mark->correlation < 0 || mark->correlation == INT64_MAX)
+        return;
+    if (mark->reached == 1)
+        progress_see_wait(progress, mark->stream, mark->correlation + 1);
+    else if (mark->reached == 0)
+        idmap_put(&progress->pending, mark->stream, mark->correlation);
 }
 
 static struct place place_of(const struct progress *progress, int64_t event)
@@ -107,8 +119,29 @@ bool progress_overtook(const struct progress *progress, const struct work_row *w
     return is_beyond(&progress->timed, work->stream, work->correlation);
 }
 
+static int64_t mark_of(const struct idmap *marks, int64_t key)
+{
+    return key == UNKNOWN ? UNKNOWN : idmap_get(marks, key);
+}
+
+int64_t progress_front(const struct progress *progress, const struct work_row *work)
+{
+    return max64(max64(mark_of(&progress->timed, work->stream), mark_of(&progress->streams, work->stream)),
+                 mark_of(&progress->contexts, work->context));
+}
+
 bool progress_passed(const struct progress *progress, const struct work_row *work)
 {
-    return progress && (stream_passed(progress, (struct place){work->stream, work->correlation}) ||
-                        is_beyond(&progress->contexts, work->context, work->correlation));
+    return progress && work->correlation < progress_front(progress, work);
+}
+
+bool progress_is_behind(const struct progress *progress, const struct work_row *work)
+{
+    return mark_of(&progress->pending, work->stream) >= max64(progress_front(progress, work), 0);
+}
+
+bool progress_may_be_stuck(const struct progress *progress, const struct work_row *work)
+{
+    return !progress || !progress_is_behind(progress, work) ||
+           work->correlation <= mark_of(&progress->pending, work->stream);
 }

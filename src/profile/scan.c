@@ -47,11 +47,20 @@ bool scan_wants_chunk(const struct profile *profile, const struct scan *scan, co
            !outside(head, scan->from, scan->to) && !(filter && outside(head, filter->from, filter->to));
 }
 
+uint64_t scan_estimate_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind)
+{
+    if (!profile->sampled || !scan->own_time || !(KIND_BIT(kind) & GPU_TIME_KINDS))
+        return 0;
+    return COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, flags) |
+           SAMPLING_BIT(kind, weight) | SAMPLING_BIT(kind, excess_error_ns) | SAMPLING_BIT(kind, stratum);
+}
+
 uint64_t scan_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind)
 {
     if (!scan->columns[kind])
         return scan->own_time ? ALL_COLUMNS_AND_OVERLAP : ALL_COLUMNS;
     return scan->columns[kind] | (scan->own_time && kind == ROW_KERNEL ? COLUMN_BIT(kernel, overlap_ns) : 0) |
+           scan_estimate_columns(profile, scan, kind) |
            (filter_of(profile) && !scan->unfiltered ? filter_columns(filter_of(profile), kind) : 0);
 }
 
@@ -67,14 +76,31 @@ static bool scan_chunk(const struct scanning *scanning, struct cursor *cursor, c
     return true;
 }
 
-static bool scan_unmatched(const struct scanning *scanning, const struct process *process)
+static bool deliver_held(const struct scanning *scanning, struct batch held)
 {
-    vec_each (kernel, &process->unmatched) {
-        struct kernel_row copy = *kernel;
-        if (!deliver(scanning, &(struct batch){process, ROW_KERNEL, &copy, 1}))
+    int64_t copy[ROW_MAX_COLUMNS];
+    for (size_t i = 0; scanning->scan->kinds & KIND_BIT(held.kind) && i < held.count; i++) {
+        memcpy(copy, batch_row(&held, i), row_schemas[held.kind].field_count * sizeof *copy);
+        if (!deliver(scanning, &(struct batch){held.process, held.kind, copy, 1}))
             return false;
     }
     return true;
+}
+
+static bool scan_unmatched(const struct scanning *scanning, const struct process *process)
+{
+    return deliver_held(scanning, (struct batch){process, ROW_KERNEL, process->unmatched.at,
+                                                 process->unmatched.count}) &&
+           deliver_held(scanning, (struct batch){process, ROW_COPY, process->unmatched_copies.at,
+                                                 process->unmatched_copies.count}) &&
+           deliver_held(scanning, (struct batch){process, ROW_MEMSET, process->unmatched_memsets.at,
+                                                 process->unmatched_memsets.count});
+}
+
+bool scan_skips(const struct scan *scan, const struct process *process, size_t chunk)
+{
+    return scan->skips_counted &&
+           (chunk >= process->store->counted.count || process->store->counted.at[chunk]);
 }
 
 static bool scan_one(struct scanning *scanning, const struct process *process)
@@ -82,7 +108,7 @@ static bool scan_one(struct scanning *scanning, const struct process *process)
     const struct scan *scan = scanning->scan;
     if (!filter_keeps_process(scanning->filter, process))
         return true;
-    size_t count = process->store->files.index.chunks.count;
+    size_t count = process_chunk_count(process);
     size_t end = scan->end_chunk && scan->end_chunk < count ? scan->end_chunk : count;
     struct cursor *cursor = scan->first_chunk < end ? cursor_open(scanning->profile, process) : NULL;
     bool going = true;
@@ -90,14 +116,11 @@ static bool scan_one(struct scanning *scanning, const struct process *process)
         if (!scan->quiet &&
             (++scanning->done % CHUNKS_PER_PROGRESS == 0 || scanning->done == scanning->total))
             meter_tell(scanning->done, scanning->total);
-        if (cursor)
-            going = scan_chunk(scanning, cursor, &process->store->files.index.chunks.at[number].head, number);
-        else
-            atomic_store(&process->store->damaged.at[number], true);
+        if (!scan_skips(scan, process, number))
+            going = scan_chunk(scanning, cursor, process_chunk(process, number), number);
     }
     cursor_close(cursor);
-    return going &&
-           (end < count || !(scan->kinds & KIND_BIT(ROW_KERNEL)) || scan_unmatched(scanning, process));
+    return going && (end < count || scan_unmatched(scanning, process));
 }
 
 static struct scanning scanning_of(const struct profile *profile, const struct scan *scan)
@@ -108,7 +131,7 @@ static struct scanning scanning_of(const struct profile *profile, const struct s
 bool scan_process(const struct profile *profile, const struct process *process, const struct scan *scan)
 {
     struct scanning scanning = scanning_of(profile, scan);
-    scanning.total = process->store->files.index.chunks.count;
+    scanning.total = process_chunk_count(process);
     return scan_one(&scanning, process);
 }
 
@@ -116,7 +139,7 @@ bool scan_profile(const struct profile *profile, const struct scan *scan)
 {
     struct scanning scanning = scanning_of(profile, scan);
     vec_each (process, &profile->processes)
-        scanning.total += (*process)->store->files.index.chunks.count;
+        scanning.total += process_chunk_count(*process);
     vec_each (process, &profile->processes)
         if (!scan_one(&scanning, *process))
             return false;

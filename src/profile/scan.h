@@ -16,16 +16,19 @@ struct scan {
     int64_t from, to;              /* If `to` is not 0, chunks wholly outside these times are skipped. */
     size_t first_chunk, end_chunk; /* If `end_chunk` is not 0, only these of the process's chunks are read. */
     bool unfiltered;               /* Ignores the filter. */
-    bool own_time; /* For sums of GPU time: a kernel starts no earlier than those ahead of it end. See
-                      overlaps.h. */
-    bool quiet;    /* Tells the meter nothing, as suits one of many scans. */
+    bool own_time;      /* For sums of GPU time: a kernel starts no earlier than those ahead of it end. See
+                           overlaps.h. It also brings the columns that estimates need. */
+    bool skips_counted; /* Passes over chunks in which nothing is timed, on purpose. */
+    bool by_issue;      /* For ordered_scan: work takes its place by `issued`, if it has that. */
+    bool quiet;         /* Tells the meter nothing, as suits one of many scans. */
     bool (*visit)(void *context, const struct batch *batch); /* Returning false ends the scan. */
     void *context;
 };
 
 static inline void scan_set_work_columns(struct scan *scan, uint64_t columns)
 {
-    scan->columns[ROW_KERNEL] = scan->columns[ROW_COPY] = scan->columns[ROW_MEMSET] = columns;
+    scan->columns[ROW_KERNEL] = scan->columns[ROW_COPY] = scan->columns[ROW_MEMSET] =
+        scan->columns[ROW_REPLAY] = columns;
 }
 
 /* Both return false if a visit ended the scan. Chunks that cannot be read are noted for scan_damage. */
@@ -34,7 +37,9 @@ bool scan_profile(const struct profile *profile, const struct scan *scan);
 
 /* For other ways of scanning: whether the scan reads a chunk, and which columns of a kind. */
 bool scan_wants_chunk(const struct profile *profile, const struct scan *scan, const struct chunk_head *head);
+bool scan_skips(const struct scan *scan, const struct process *process, size_t chunk);
 uint64_t scan_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind);
+uint64_t scan_estimate_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind);
 /* Filters and trims rows in place, as the scan asks. Returns how many are left. */
 size_t scan_refine(const struct profile *profile, const struct scan *scan, enum row_kind kind, void *rows,
                    size_t count);

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "profile/meter.h"
-#include "profile/store.h"
 
 #define ROWS_PER_WORKER 200000
 #define CHUNKS_PER_PART 64
@@ -45,7 +44,7 @@ void split_scan(const struct profile *profile, const struct scan *scan, size_t w
 {
     struct splitting splitting = {profile, scan, context_size};
     vec_each (process, &profile->processes)
-        for (size_t chunk = 0; chunk < (*process)->store->files.index.chunks.count; chunk += CHUNKS_PER_PART)
+        for (size_t chunk = 0; chunk < process_chunk_count(*process); chunk += CHUNKS_PER_PART)
             vec_push(&splitting.parts, (struct part){*process, chunk});
     parallel_for(splitting.parts.count, workers, scan_part, &splitting);
     if (splitting.parts.count)

@@ -3,7 +3,15 @@
 
 #include "base/pool.h"
 #include "format/files.h"
+#include "profile/graphs.h"
 #include "profile/ids.h"
+
+/* A chunk that is not stored: the nodes of one kind, of the replays in one that is. */
+struct node_chunk {
+    struct chunk_head head;
+    size_t stored;
+    uint32_t replay, node; /* Where it begins. */
+};
 
 struct process_store {
     int fd; /* Of an import in memory; a recording on disk is opened by path when it is read. */
@@ -12,6 +20,10 @@ struct process_store {
     struct matching *matching;
     int64_t held_bytes;        /* Of its strings and small rows. */
     VEC(_Atomic bool) damaged; /* By chunk. */
+    VEC(bool) counted;         /* By chunk: its head says kernels, and it stores `counted` rows. */
+    VEC(struct node_chunk) node_chunks;
+    struct graphs graphs;
+    size_t sampled_chunks; /* That sampled_update has seen. */
     struct ids string_ids, frame_ids;
 };
 

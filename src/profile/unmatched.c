@@ -67,6 +67,8 @@ static bool visit(void *context, const struct batch *batch)
             see_launch(matching, batch_row(batch, i));
         else if (batch->kind == ROW_SYNC)
             progress_see_sync(matching->progress, batch_row(batch, i));
+        else if (batch->kind == ROW_PROGRESS)
+            progress_see_mark(matching->progress, batch_row(batch, i));
         else
             see_work(matching, batch_row(batch, i));
     }
@@ -83,13 +85,31 @@ static struct kernel_row as_kernel(struct profile *profile, const struct process
     kernel.device = context ? context->device : UNKNOWN;
     kernel.context = launch->context;
     kernel.stream = launch->stream;
-    kernel.node = launch->node;
+    kernel.node = launch->kind == LAUNCH_NODE ? launch->node : UNKNOWN;
     kernel.range = launch->range;
     kernel.capture_range = 0;
     kernel.stack = launch->stack;
     kernel.flags = progress_passed(process->progress, AS_WORK(&kernel)) ? 0 : WORK_UNFINISHED;
     kernel.name = launch->kind == LAUNCH_GRAPH ? profile_intern(profile, UNMATCHED_GRAPH_NAME) : launch->name;
     return kernel;
+}
+
+static void add_transfer(struct process *process, const struct launch_row *launch,
+                         const struct work_row *work)
+{
+    struct work_row *added;
+    int64_t bytes = launch->node < 0 ? UNKNOWN : launch->node >> 4;
+    if (launch->kind == LAUNCH_COPY) {
+        struct copy_row *copy = row_clear(vec_add(&process->unmatched_copies));
+        copy->bytes = bytes;
+        copy->kind = launch->node < 0 ? COPY_UNKNOWN : launch->node & 15;
+        added = (struct work_row *)copy;
+    } else {
+        struct memset_row *fill = row_clear(vec_add(&process->unmatched_memsets));
+        fill->bytes = bytes;
+        added = (struct work_row *)fill;
+    }
+    *added = *work;
 }
 
 static int by_issue_order(const void *a, const void *b)
@@ -101,8 +121,8 @@ static int by_issue_order(const void *a, const void *b)
 
 bool unmatched_find(struct profile *profile, struct process *process, int64_t most_bytes)
 {
-    process->unmatched.count = 0;
-    if (process->ending.settled == 1 || !process->rows[ROW_LAUNCH])
+    process->unmatched.count = process->unmatched_copies.count = process->unmatched_memsets.count = 0;
+    if (process->ending.settled == 1 || (!process->rows[ROW_LAUNCH] && !process->sampled))
         return true;
     if (!process->store->matching) {
         progress_free(process->progress);
@@ -110,13 +130,14 @@ bool unmatched_find(struct profile *profile, struct process *process, int64_t mo
         process->store->matching->progress = process->progress = progress_new();
     }
     struct matching *matching = process->store->matching;
-    struct scan scan = {.kinds = WORK_KINDS | KIND_BIT(ROW_LAUNCH) | KIND_BIT(ROW_SYNC),
+    struct scan scan = {.kinds = GPU_TIME_KINDS | KIND_BIT(ROW_LAUNCH) | KIND_BIT(ROW_SYNC) |
+                                 KIND_BIT(ROW_PROGRESS),
+                        .skips_counted = true,
                         .unfiltered = true,
                         .visit = visit,
                         .context = matching};
-    scan.columns[ROW_KERNEL] = scan.columns[ROW_COPY] = scan.columns[ROW_MEMSET] =
-        COLUMN_BIT(work, start) | COLUMN_BIT(work, correlation) | COLUMN_BIT(work, stream) |
-        COLUMN_BIT(work, node);
+    scan_set_work_columns(&scan, COLUMN_BIT(work, start) | COLUMN_BIT(work, correlation) |
+                                     COLUMN_BIT(work, stream) | COLUMN_BIT(work, node));
     scan.first_chunk = matching->chunks_seen;
     scan.end_chunk = matching->chunks_seen = process->store->files.index.chunks.count;
     matching->most_launches = (size_t)most_bytes / sizeof(struct launch_row);
@@ -128,7 +149,9 @@ bool unmatched_find(struct profile *profile, struct process *process, int64_t mo
         if (launch->kind == LAUNCH_WITHDRAWN)
             continue;
         struct kernel_row kernel = as_kernel(profile, process, launch);
-        if (launch->kind != LAUNCH_GRAPH || !progress_overtook(process->progress, AS_WORK(&kernel)))
+        if (launch->kind == LAUNCH_COPY || launch->kind == LAUNCH_MEMSET)
+            add_transfer(process, launch, AS_WORK(&kernel));
+        else if (launch->kind != LAUNCH_GRAPH || !progress_overtook(process->progress, AS_WORK(&kernel)))
             vec_push(&process->unmatched, kernel);
     }
     vec_sort(&process->unmatched, by_issue_order);

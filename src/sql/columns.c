@@ -2,7 +2,7 @@
 
 #include "analysis/occupancy.h"
 
-#include <math.h>
+#include "base/real.h"
 
 #define GIVER(name) \
     static void name(sqlite3_context *result, const struct sql_column *column UNUSED, \
@@ -70,6 +70,16 @@ GIVER(give_own_time)
     const struct kernel_row *kernel = (const void *)row->values;
     give_known(result,
                work_is_timed(AS_WORK(kernel)) ? kernel->end - kernel->start - kernel->overlap_ns : UNKNOWN);
+}
+
+GIVER(give_estimate)
+{
+    const struct stratum *stratum = process_stratum(row->process, column->kind, row->values);
+    const struct work_row *work = AS_WORK(row->values);
+    if (work_is_timed(work))
+        (column->kind == ROW_KERNEL ? give_own_time : give_duration)(result, column, row);
+    else if (stratum && !isnan(stratum->mean_ns) && !work_has_flag(work, WORK_UNFINISHED))
+        sqlite3_result_int64(result, real_to_int(round(stratum->mean_ns)));
 }
 
 GIVER(give_epoch)
@@ -187,6 +197,14 @@ void sql_columns_list(struct sql_columns *columns, enum row_kind kind)
     for (size_t i = 0; i < COUNT_OF(derived); i++)
         if (derived[i].kind == kind)
             put(columns, derived[i]);
+    if (KIND_BIT(kind) & GPU_TIME_KINDS)
+        put(columns,
+            (struct sql_column){
+                "estimate_ns", "its GPU time if it was timed, and otherwise the mean of the samples like it",
+                CELL_INT, give_estimate,
+                COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, flags) |
+                    SAMPLING_BIT(kind, stratum) | (kind == ROW_KERNEL ? COLUMN_BIT(kernel, overlap_ns) : 0),
+                .kind = kind});
 }
 
 const char *sql_type_name(enum cell_type type)

@@ -58,7 +58,8 @@ void sql_describe(const struct profile *profile, struct report *report)
     struct table *list = report_add_table(report, "columns", NULL, columns, COUNT_OF(columns));
     const struct profile *empty = profile ? NULL : profile_new();
     for (enum row_kind kind = ROW_STRING + 1; kind < ROW_KIND_COUNT; kind++)
-        describe_rows(list, kind);
+        if (schema_is_shown(kind))
+            describe_rows(list, kind);
     for (const struct view *const *view = all_views; *view; view++)
         describe_view(list, profile ? profile : empty, *view);
     profile_free(empty);

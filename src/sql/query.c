@@ -158,6 +158,27 @@ static bool speed_up_joins(struct query *query, struct error *err)
     return compile(query, err);
 }
 
+/* A sum of the times that rows have would pass for the whole. */
+static void warn_of_samples(const struct connection *connection, struct report *report)
+{
+    bool reads_times = false;
+    for (enum row_kind kind = 0; connection->profile->sampled && kind < ROW_KIND_COUNT; kind++) {
+        struct sql_columns columns = {0};
+        if (KIND_BIT(kind) & WORK_KINDS)
+            sql_columns_list(&columns, kind);
+        for (size_t i = 0; i < columns.count; i++)
+            reads_times |=
+                connection->uses[kind].read >> i & 1 &&
+                (text_equals(columns.at[i].name, "end") || text_equals(columns.at[i].name, "duration_ns") ||
+                 text_equals(columns.at[i].name, "gpu_ns"));
+    }
+    if (reads_times)
+        report_note(
+            report, NOTE_WARNING,
+            "Only a sample of this profile's GPU work has times. For totals, sum estimate_ns, or read "
+            "summary_kernels, which has their errors.");
+}
+
 bool sql_query(const struct profile *profile, const char *text, struct sql_limits limits,
                struct report *report, struct error *err)
 {
@@ -169,6 +190,8 @@ bool sql_query(const struct profile *profile, const char *text, struct sql_limit
     if (done && limits.time_ns)
         sqlite3_limit(query.connection.db, SQLITE_LIMIT_LENGTH, MOST_VALUE_BYTES_WHEN_TIMED);
     done = done && result_add(&query.connection, query.statement, limits.rows, report, err);
+    if (done)
+        warn_of_samples(&query.connection, report);
     sqlite3_finalize(query.statement);
     connection_close(&query.connection);
     idmap_free(&query.views_loaded);

@@ -204,9 +204,10 @@ bool connection_add_row_tables(struct connection *connection, struct error *err)
     bool added = sqlite3_create_module(connection->db, "recorded", &module, connection) == SQLITE_OK ||
                  connection_failed(connection, err);
     for (enum row_kind kind = ROW_STRING + 1; added && kind < ROW_KIND_COUNT; kind++)
-        added = connection_run(
-            connection,
-            sqlite3_mprintf("CREATE VIRTUAL TABLE \"%w\" USING recorded(%d)", row_schemas[kind].name, kind),
-            err);
+        added = !schema_is_shown(kind) ||
+                connection_run(connection,
+                               sqlite3_mprintf("CREATE VIRTUAL TABLE \"%w\" USING recorded(%d)",
+                                               row_schemas[kind].name, kind),
+                               err);
     return added;
 }

@@ -13,7 +13,8 @@ bool sql_save(const struct profile *profile, const char *path, struct error *err
                                        *path == '/' ? "" : "./", path),
                        err);
     for (enum row_kind kind = ROW_STRING + 1; saved && kind < ROW_KIND_COUNT; kind++)
-        saved = connection_run(&connection,
+        saved = !schema_is_shown(kind) ||
+                connection_run(&connection,
                                sqlite3_mprintf("CREATE TABLE saved.\"%w\" AS SELECT * FROM main.\"%w\"",
                                                row_schemas[kind].name, row_schemas[kind].name),
                                err);

@@ -27,6 +27,8 @@ static void put_gpu(const struct profile *profile, struct table *table, const st
     table_int(table, gpu->busy_ns);
     table_int(table, busy_span_ns(gpu));
     table_real(table, share_of(gpu));
+    table_int(table, gpu->figure.estimated);
+    table_int(table, gpu->figure.error_ns);
 }
 
 static char *describe_one(const struct profile *profile, const struct busy_gpu *gpu, bool alone)
@@ -38,23 +40,28 @@ static char *describe_one(const struct profile *profile, const struct busy_gpu *
                                                                  health_title(gpu->process).text)
                                                  : must_asprintf(" (GPU %" PRId64 ")", gpu->device);
     char *line = must_asprintf("%s%s: %s busy (%s of %s, first to last work)", name, place,
-                               units_share(share_of(gpu)).text, units_ns(gpu->busy_ns).text,
-                               units_ns(busy_span_ns(gpu)).text);
+                               estimate_share(gpu->figure, busy_span_ns(gpu)).text,
+                               units_ns(gpu->busy_ns).text, units_ns(busy_span_ns(gpu)).text);
     free(place);
     return line;
 }
 
 static char *describe_many(const struct busy *busy)
 {
-    double least = NAN, most = NAN, busy_ns = 0, span_ns = 0;
+    double least = NAN, most = NAN;
+    struct figure all = {0};
+    int64_t span_ns = 0;
     vec_each (gpu, &busy->gpus) {
         least = fmin(least, share_of(gpu));
         most = fmax(most, share_of(gpu));
-        busy_ns += (double)gpu->busy_ns;
-        span_ns += (double)busy_span_ns(gpu);
+        all.ns += gpu->busy_ns;
+        all.error_ns += gpu->figure.error_ns;
+        all.estimated |= gpu->figure.estimated;
+        all.partial |= gpu->figure.partial;
+        span_ns += busy_span_ns(gpu);
     }
     return must_asprintf("%s GPUs: %s busy (each from %s to %s, first to last work)",
-                         units_count((int64_t)busy->gpus.count).text, units_share(busy_ns / span_ns).text,
+                         units_count((int64_t)busy->gpus.count).text, estimate_share(all, span_ns).text,
                          units_share(least).text, units_share(most).text);
 }
 
@@ -101,7 +108,9 @@ void parts_devices(const struct profile *profile, const struct busy *busy, struc
                                             {"uuid", "UUID", UNIT_TEXT, COLUMN_DATA_ONLY},
                                             {"busy_ns", "Busy", UNIT_NS, COLUMN_DATA_ONLY},
                                             {"span_ns", "First to last work", UNIT_NS, COLUMN_DATA_ONLY},
-                                            {"busy_share", "Busy share", UNIT_SHARE, COLUMN_DATA_ONLY}};
+                                            {"busy_share", "Busy share", UNIT_SHARE, COLUMN_DATA_ONLY},
+                                            {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
+                                            {"error_ns", "Error", UNIT_NS, COLUMN_DATA_ONLY}};
     struct table *table = report_add_table(report, "devices", "GPUs", columns, COUNT_OF(columns));
     vec_each (gpu, &busy->gpus)
         put_gpu(profile, table, gpu);

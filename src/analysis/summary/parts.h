@@ -13,6 +13,9 @@ void parts_devices(const struct profile *profile, const struct busy *busy, struc
 /* work.c */
 void parts_kernels(const struct totals *totals, struct report *report, size_t rows);
 void parts_transfers(const struct totals *totals, struct report *report);
+void parts_replays(const struct totals *totals, struct report *report, size_t rows);
+
+/* unfinished.c */
 void parts_unfinished(const struct totals *totals, struct report *report);
 
 /* calls.c */

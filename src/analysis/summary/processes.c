@@ -33,6 +33,9 @@ static void put_process(const struct totals *totals, struct table *table, const 
     table_text(table, process_fact(profile, process, "cupti_version"));
     table_text(table, process_fact(profile, process, "driver_version"));
     table_text(table, process->path);
+    table_text(table, process_engine(profile, process));
+    table_int(table, counts->counted);
+    table_int(table, counts->replays);
 }
 
 /* Such as "3 processes exited; rank 2 ended on signal 9 (Killed)". */
@@ -74,12 +77,20 @@ static void note_completeness(const struct totals *totals, struct report *report
         all.timed += totals->work.at[(*process)->number].timed;
         all.untimed += totals->work.at[(*process)->number].untimed;
         all.disturbed += totals->work.at[(*process)->number].disturbed;
+        all.counted += totals->work.at[(*process)->number].counted;
+        all.replays += totals->work.at[(*process)->number].replays;
         dropped += filter_keeps_process(filter_of(profile), *process) ? (*process)->dropped : 0;
     }
     struct error endings = {""};
     describe_endings(profile, &endings);
-    report_note(report, NOTE_INFO, "%s timed, %s untimed, %s dropped%s.", units_count(all.timed).text,
-                units_count(all.untimed).text, units_count(dropped).text, endings.text);
+    struct error sampled = {""};
+    if (all.replays)
+        error_set(&sampled, "%s whole graph replay%s, ", units_count(all.replays).text,
+                  units_plural(all.replays));
+    if (profile->sampled)
+        error_set(&sampled, "%s%s only counted, ", sampled.text, units_count(all.counted).text);
+    report_note(report, NOTE_INFO, "%s timed, %s%s untimed, %s dropped%s.", units_count(all.timed).text,
+                sampled.text, units_count(all.untimed).text, units_count(dropped).text, endings.text);
     if (all.disturbed)
         report_note(report, NOTE_INFO,
                     "Counter collection changed the time of %s launch%s, which the times above leave out.",
@@ -102,7 +113,10 @@ void parts_processes(const struct totals *totals, struct report *report)
                                             {"api", "Calls kept", UNIT_TEXT, COLUMN_DATA_ONLY},
                                             {"cupti_version", "CUPTI", UNIT_TEXT, COLUMN_DATA_ONLY},
                                             {"driver_version", "Driver", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"recording", "Recording", UNIT_TEXT, COLUMN_DATA_ONLY}};
+                                            {"recording", "Recording", UNIT_TEXT, COLUMN_DATA_ONLY},
+                                            {"engine", "Engine", UNIT_TEXT, COLUMN_DATA_ONLY},
+                                            {"counted", "Only counted", UNIT_COUNT, COLUMN_DATA_ONLY},
+                                            {"replays", "Whole replays", UNIT_COUNT, COLUMN_DATA_ONLY}};
     const struct profile *profile = totals->profile;
     struct table *table = report_add_table(report, "processes", "Processes", columns, COUNT_OF(columns));
     vec_each (process, &profile->processes)

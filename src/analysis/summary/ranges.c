@@ -31,7 +31,7 @@ static ranking rank_ranges(const struct totals *totals, bool with_parents)
         if (!tally->calls && !totals->range_work.at[frame].count && !needed[frame])
             continue;
         needed[profile->frames.at[frame].parent] |= with_parents;
-        vec_push(&ranges, (struct ranked){frame, totals->range_work.at[frame].ns, tally->times.total});
+        vec_push(&ranges, (struct ranked){frame, totals_range_time(totals, frame).ns, tally->times.total});
     }
     free(needed);
     vec_sort(&ranges, by_weight);
@@ -50,10 +50,11 @@ static void put_range(struct table *table, const struct totals *totals, int64_t 
     table_text(table, domain ? profile_string(profile, domain) : NULL);
     table_text(table, path);
     table_int(table, depth);
-    table_signed(table, totals->range_work.at[frame].ns);
+    columns_put_figure(table, totals_range_time(totals, frame));
     table_signed(table, totals->range_work.at[frame].count);
     columns_put_times(table, &totals->ranges[frame]);
     table_text(table, label);
+    columns_put_estimate(table, totals_range_time(totals, frame));
     free(label);
     free(path);
 }
@@ -97,9 +98,11 @@ bool parts_ranges(const struct totals *totals, struct report *report, size_t row
                                      {"path", "Path", UNIT_TEXT, COLUMN_DATA_ONLY},
                                      {"depth", "Depth", UNIT_COUNT, COLUMN_DATA_ONLY},
                                      {"gpu_ns", "GPU time", UNIT_NS},
+                                     MARK_COLUMN(totals->profile),
                                      {"launches", "Launches", UNIT_COUNT, COLUMN_OPTIONAL},
                                      TIME_COLUMNS(0, detail, detail),
-                                     {"label", "NVTX range", UNIT_TEXT, COLUMN_SCREEN_ONLY}};
+                                     {"label", "NVTX range", UNIT_TEXT, COLUMN_SCREEN_ONLY},
+                                     ESTIMATE_COLUMNS};
     struct table *table = report_add_table(report, "ranges", "NVTX ranges", columns, COUNT_OF(columns));
     table->untitled = true;
     table->screen_rows = rows;

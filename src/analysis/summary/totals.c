@@ -6,16 +6,57 @@
 #include "profile/progress.h"
 #include "profile/split.h"
 
-static void add_unfinished(struct totals *totals, const struct unfinished *work)
+#include <math.h>
+
+static void join_unfinished(struct unfinished *known, const struct unfinished *work)
 {
-    int64_t key[] = {(int64_t)work->process->number, work->oldest.context, work->oldest.stream};
-    size_t number = pool_add(&totals->unfinished_keys, key, sizeof key);
-    struct unfinished *known =
-        number < totals->unfinished.count ? &totals->unfinished.at[number] : vec_add(&totals->unfinished);
     int64_t count = known->count + work->count;
     if (!known->count || work->oldest.correlation < known->oldest.correlation)
         *known = *work;
     known->count = count;
+}
+
+static void add_unfinished(struct totals *totals, const struct unfinished *work)
+{
+    int64_t key[] = {(int64_t)work->process->number, work->oldest.context, work->oldest.stream};
+    size_t number = pool_add(&totals->unfinished_keys, key, sizeof key);
+    join_unfinished(number < totals->unfinished.count ? &totals->unfinished.at[number]
+                                                      : vec_add(&totals->unfinished),
+                    work);
+}
+
+static void add_suspect(struct totals *totals, const struct unfinished *work)
+{
+    int64_t key[] = {(int64_t)work->process->number,
+                     work->oldest.context,
+                     work->oldest.stream,
+                     work->kind,
+                     work->name,
+                     work->oldest.stack};
+    size_t number = pool_add(&totals->suspect_keys, key, sizeof key);
+    join_unfinished(
+        number < totals->suspects.count ? &totals->suspects.at[number] : vec_add(&totals->suspects), work);
+}
+
+static void see_unfinished(struct totals *totals, const struct batch *batch, const void *row)
+{
+    struct unfinished work = {batch->process, *AS_WORK(row), batch->kind,
+                              batch->kind == ROW_KERNEL ? ((const struct kernel_row *)row)->name : 0, 1};
+    if (progress_passed(batch->process->progress, row))
+        return;
+    add_unfinished(totals, &work);
+    if (process_is_light(totals->profile, batch->process) &&
+        progress_may_be_stuck(batch->process->progress, row))
+        add_suspect(totals, &work);
+}
+
+static struct whole_graph *graph_of(struct totals *totals, const struct process *process, int64_t id)
+{
+    int64_t key[] = {(int64_t)process->number, id};
+    size_t number = pool_add(&totals->graph_keys, key, sizeof key);
+    if (number == totals->graphs.count)
+        vec_push(&totals->graphs, (struct whole_graph){process, {.key = id}});
+    return &totals->graphs.at[number];
 }
 
 static void add_failed(struct totals *totals, const struct odd_call *call)
@@ -36,55 +77,85 @@ static inline void add_range_work(struct totals *totals, int64_t frame, int64_t 
     totals->range_work.at[frame].ns += ns;
 }
 
-/* What is alike for all work. Returns its time for statistics. */
-__attribute__((always_inline)) static inline int64_t count_work(struct totals *totals,
-                                                                const struct batch *batch, const void *row)
+static void estimate_ranges(struct totals *totals, const struct batch *batch, const struct work_row *work)
+{
+    struct estimate *estimates = totals->range_estimates, own = {0};
+    if (work->range)
+        estimate_add(&estimates[work->range], batch->process, batch->kind, work);
+    if (!work->capture_range)
+        return;
+    estimate_add(&own, batch->process, batch->kind, work);
+    estimate_merge(&estimates[work->capture_range], &own, 1);
+    estimate_merge(&estimates[frames_common(totals->profile, work->range, work->capture_range)], &own, -1);
+}
+
+static inline void count_in_ranges(struct totals *totals, const struct batch *batch,
+                                   const struct work_row *work, int64_t count, int64_t ns)
+{
+    if (work->range)
+        add_range_work(totals, work->range, count, ns);
+    if (work->capture_range) { /* Ranges around both would otherwise count it twice. */
+        add_range_work(totals, work->capture_range, count, ns);
+        add_range_work(totals, frames_common(totals->profile, work->range, work->capture_range), -count, -ns);
+    }
+    if (totals->range_estimates)
+        estimate_ranges(totals, batch, work);
+}
+
+/* What is alike for all work. */
+static ALWAYS_INLINE void count_work(struct totals *totals, const struct batch *batch, enum row_kind kind,
+                                     const void *row, struct tally *tally)
 {
     const struct work_row *work = row;
     struct work_counts *counts = &totals->work.at[batch->process->number];
-    int64_t ns = tally_work_ns(work), count = work_count(batch->kind, row);
+    int64_t ns = tally_work_ns(work), count = work_count(kind, row);
     if (ns != UNKNOWN) {
         counts->timed += count;
     } else {
-        *(work_is_timed(work) ? &counts->timed : &counts->untimed) += count;
+        bool unfinished = !work_is_timed(work) && work_has_flag(work, WORK_UNFINISHED);
+        *(work_is_timed(work)                                ? &counts->timed
+          : work_has_flag(work, WORK_COUNTED) && !unfinished ? &counts->counted
+                                                             : &counts->untimed) += count;
         counts->disturbed += work_has_flag(work, WORK_DISTURBED); /* Replay leaves no times at all. */
-        if (!work_is_timed(work) && work_has_flag(work, WORK_UNFINISHED) &&
-            !progress_passed(batch->process->progress, work))
-            add_unfinished(totals,
-                           &(struct unfinished){
-                               batch->process, *work, batch->kind,
-                               batch->kind == ROW_KERNEL ? ((const struct kernel_row *)row)->name : 0, 1});
+        if (unfinished)
+            see_unfinished(totals, batch, row);
     }
-    if (work->range)
-        add_range_work(totals, work->range, count, max64(ns, 0));
-    if (work->capture_range) { /* Ranges around both would otherwise count it twice. */
-        add_range_work(totals, work->capture_range, count, max64(ns, 0));
-        add_range_work(totals, frames_common(totals->profile, work->range, work->capture_range), -count,
-                       -max64(ns, 0));
-    }
-    return ns;
+    count_in_ranges(totals, batch, work, count, max64(ns, 0));
+    tally_add_work(tally, batch->process, kind, row);
 }
 
-static void count_transfer(struct transfers *transfers, int64_t ns, int64_t count, int64_t bytes,
-                           bool pageable)
+static void count_transfer(struct totals *totals, const struct batch *batch, const void *row,
+                           struct transfers *transfers, int64_t bytes, bool pageable)
 {
-    if (count > 1)
-        tally_add_batch(&transfers->tally, ns, count);
-    else
-        tally_add(&transfers->tally, ns);
+    const struct stratum *stratum = process_stratum(batch->process, batch->kind, row);
+    count_work(totals, batch, batch->kind, row, &transfers->tally);
     if (bytes < 0)
         return;
-    transfers->sized_calls += count;
+    transfers->sized_calls += work_count(batch->kind, row);
     transfers->bytes += bytes;
     transfers->pageable_bytes += pageable ? bytes : 0;
-    transfers->timed_bytes += ns == UNKNOWN ? 0 : bytes;
+    if (tally_work_ns(row) != UNKNOWN ||
+        (stratum && !isnan(stratum->mean_ns) && !work_has_flag(row, WORK_UNFINISHED)))
+        transfers->timed_bytes += bytes;
 }
 
 static void count_copy(struct totals *totals, const struct batch *batch, const struct copy_row *copy)
 {
-    count_transfer(&totals->copies[(uint64_t)copy->kind < COPY_KIND_COUNT ? copy->kind : COPY_UNKNOWN],
-                   count_work(totals, batch, copy), work_count(ROW_COPY, copy), copy->bytes,
-                   copy->source_kind == MEMORY_PAGEABLE || copy->target_kind == MEMORY_PAGEABLE);
+    count_transfer(totals, batch, copy,
+                   &totals->copies[(uint64_t)copy->kind < COPY_KIND_COUNT ? copy->kind : COPY_UNKNOWN],
+                   copy->bytes, copy->source_kind == MEMORY_PAGEABLE || copy->target_kind == MEMORY_PAGEABLE);
+}
+
+static void count_replay(struct totals *totals, const struct batch *batch, const struct work_row *replay)
+{
+    const struct stratum *stratum = process_stratum(batch->process, ROW_REPLAY, replay);
+    totals->work.at[batch->process->number].replays++;
+    count_in_ranges(totals, batch, replay, estimate_launches(batch->process, ROW_REPLAY, replay), 0);
+    if (stratum && !isnan(stratum->nodes_ns))
+        return;
+    struct whole_graph *graph = graph_of(totals, batch->process, replay->graph);
+    graph->has_nodes |= stratum && stratum->has_nodes;
+    tally_add_work(&graph->tally, batch->process, ROW_REPLAY, replay);
 }
 
 static inline void count_call(struct totals *totals, const struct batch *batch, const struct api_row *call)
@@ -113,13 +184,15 @@ static bool visit(void *context, const struct batch *batch)
     const struct kernel_row *kernels = batch->rows;
     const struct memset_row *memsets = batch->rows;
     for (size_t i = 0; batch->kind == ROW_KERNEL && i < batch->count; i++)
-        tally_add(tallies_get(&totals->kernels, kernels[i].name), count_work(totals, batch, &kernels[i]));
+        count_work(totals, batch, ROW_KERNEL, &kernels[i], tallies_get(&totals->kernels, kernels[i].name));
     for (size_t i = 0; batch->kind == ROW_API && i < batch->count; i++)
         count_call(totals, batch, (const struct api_row *)batch->rows + i);
     for (size_t i = 0; batch->kind == ROW_COPY && i < batch->count; i++)
         count_copy(totals, batch, batch_row(batch, i));
     for (size_t i = 0; batch->kind == ROW_MEMSET && i < batch->count; i++)
-        count_transfer(&totals->memsets, count_work(totals, batch, &memsets[i]), 1, memsets[i].bytes, false);
+        count_transfer(totals, batch, &memsets[i], &totals->memsets, memsets[i].bytes, false);
+    for (size_t i = 0; batch->kind == ROW_REPLAY && i < batch->count; i++)
+        count_replay(totals, batch, batch_row(batch, i));
     return true;
 }
 
@@ -143,9 +216,20 @@ static void merge(struct totals *into, struct totals *from)
         into->work.at[i].timed += from->work.at[i].timed;
         into->work.at[i].untimed += from->work.at[i].untimed;
         into->work.at[i].disturbed += from->work.at[i].disturbed;
+        into->work.at[i].counted += from->work.at[i].counted;
+        into->work.at[i].replays += from->work.at[i].replays;
     }
     for (size_t frame = 0; frame < from->range_work.count; frame++)
         add_range_work(into, (int64_t)frame, from->range_work.at[frame].count, from->range_work.at[frame].ns);
+    for (size_t frame = 0; from->range_estimates && frame < from->range_work.count; frame++)
+        estimate_merge(&into->range_estimates[frame], &from->range_estimates[frame], 1);
+    vec_each (graph, &from->graphs) {
+        struct whole_graph *known = graph_of(into, graph->process, graph->tally.key);
+        known->has_nodes |= graph->has_nodes;
+        tally_merge(&known->tally, &graph->tally);
+    }
+    vec_each (work, &from->suspects)
+        add_suspect(into, work);
     vec_each (work, &from->unfinished)
         add_unfinished(into, work);
     vec_each (call, &from->failed)
@@ -163,8 +247,15 @@ static void clear(struct totals *totals)
             histogram_free(&totals->ranges[frame].times);
     free(totals->ranges);
     for (size_t kind = 0; kind < COPY_KIND_COUNT; kind++)
-        histogram_free(&totals->copies[kind].tally.times);
-    histogram_free(&totals->memsets.tally.times);
+        tally_clear(&totals->copies[kind].tally);
+    tally_clear(&totals->memsets.tally);
+    vec_each (graph, &totals->graphs)
+        tally_clear(&graph->tally);
+    vec_free(&totals->graphs);
+    vec_free(&totals->suspects);
+    pool_free(&totals->graph_keys);
+    pool_free(&totals->suspect_keys);
+    free(totals->range_estimates);
     vec_free(&totals->work);
     vec_free(&totals->range_work);
     vec_free(&totals->unfinished);
@@ -204,17 +295,52 @@ static int by_first_start(const void *a, const void *b)
     return compare64(((const struct odd_call *)a)->first.start, ((const struct odd_call *)b)->first.start);
 }
 
+static int by_stream(const void *a, const void *b)
+{
+    const struct unfinished *first = a, *second = b;
+    int order = compare64((int64_t)first->process->number, (int64_t)second->process->number);
+    order = order ? order : compare64(first->oldest.context, second->oldest.context);
+    return order ? order : compare64(first->oldest.stream, second->oldest.stream);
+}
+
+static int by_stream_and_issue(const void *a, const void *b)
+{
+    return by_stream(a, b) ? by_stream(a, b) : by_process_and_issue(a, b);
+}
+
+static void link_suspects(struct totals *totals)
+{
+    size_t next = 0;
+    vec_sort(&totals->unfinished, by_stream);
+    vec_sort(&totals->suspects, by_stream_and_issue);
+    vec_each (work, &totals->unfinished) {
+        while (next < totals->suspects.count && by_stream(&totals->suspects.at[next], work) < 0)
+            next++;
+        work->first_suspect = next;
+    }
+}
+
+static int by_graph_time(const void *a, const void *b)
+{
+    return tally_compare(&((const struct whole_graph *)a)->tally, &((const struct whole_graph *)b)->tally);
+}
+
 static void finish(struct totals *totals)
 {
     join_namesakes(totals);
     tallies_sort(&totals->kernels);
     tallies_sort(&totals->calls);
+    vec_sort(&totals->graphs, by_graph_time);
+    link_suspects(totals);
     vec_sort(&totals->unfinished, by_process_and_issue);
     vec_sort(&totals->failed, by_first_start);
     vec_sort(&totals->unreturned, by_first_start);
     for (size_t frame = totals->range_work.count; frame-- > 1;)
         add_range_work(totals, totals->profile->frames.at[frame].parent, totals->range_work.at[frame].count,
                        totals->range_work.at[frame].ns);
+    for (size_t frame = totals->range_work.count; totals->range_estimates && frame-- > 1;)
+        estimate_merge(&totals->range_estimates[totals->profile->frames.at[frame].parent],
+                       &totals->range_estimates[frame], 1);
 }
 
 static void choose_columns(struct scan *scan)
@@ -228,6 +354,7 @@ static void choose_columns(struct scan *scan)
     scan->columns[ROW_COPY] |= COLUMN_BIT(copy, bytes) | COLUMN_BIT(copy, kind) |
                                COLUMN_BIT(copy, source_kind) | COLUMN_BIT(copy, target_kind) |
                                COLUMN_BIT(copy, copies);
+    scan->columns[ROW_REPLAY] |= COLUMN_BIT(work, graph);
     scan->columns[ROW_MEMSET] |= COLUMN_BIT(memset, bytes);
     scan->columns[ROW_API] = COLUMN_BIT(api, start) | COLUMN_BIT(api, end) | COLUMN_BIT(api, thread) |
                              COLUMN_BIT(api, name) | COLUMN_BIT(api, layer) | COLUMN_BIT(api, result);
@@ -244,6 +371,8 @@ struct totals *totals_count(const struct profile *profile, uint64_t kinds)
         vec_reserve(&part->work, profile->processes.count);
         /* Pages that a worker never touches then cost nothing. */
         part->range_work.at = must_calloc(profile->frames.count, sizeof *part->range_work.at);
+        if (profile->sampled)
+            part->range_estimates = must_calloc(profile->frames.count, sizeof *part->range_estimates);
         part->work.count = profile->processes.count;
         part->range_work.count = profile->frames.count;
     }
@@ -264,6 +393,21 @@ struct totals *totals_count(const struct profile *profile, uint64_t kinds)
         scan_profile(profile, &scan);
     finish(totals);
     return totals;
+}
+
+struct figure totals_range_time(const struct totals *totals, int64_t frame)
+{
+    const struct work_sum *sum = &totals->range_work.at[frame];
+    return totals->range_estimates ? estimate_figure(&totals->range_estimates[frame])
+                                   : (struct figure){sum->ns, 0, sum->count, sum->count};
+}
+
+int64_t totals_kernel_ns(const struct totals *totals)
+{
+    int64_t ns = tallies_total_ns(&totals->kernels);
+    vec_each (graph, &totals->graphs)
+        ns += tally_ns(&graph->tally);
+    return ns;
 }
 
 void totals_free(struct totals *totals)

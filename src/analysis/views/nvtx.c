@@ -14,7 +14,7 @@ static const char *why_no_ranges(const struct profile *profile)
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
     (void)err;
-    struct totals *totals = totals_count(profile, WORK_KINDS | KIND_BIT(ROW_RANGE));
+    struct totals *totals = totals_count(profile, GPU_TIME_KINDS | KIND_BIT(ROW_RANGE));
     if (parts_ranges(totals, report, 0))
         report_note(report, NOTE_INFO,
                     "GPU time is that of the work launched or captured inside a range, whenever it ran. "
@@ -22,6 +22,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     else
         health_note_empty(profile, report, "NVTX ranges", why_no_ranges(profile));
     parts_note_bare_nodes(profile, report);
+    health_note_estimates(profile, report);
     totals_free(totals);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "profile/split.h"
 
 #define KERNEL_ROWS 10
+#define GRAPH_ROWS 4
 #define CALL_ROWS 4
 #define RANGE_ROWS 4
 #define ODD_CALL_ROWS 4
@@ -21,7 +22,7 @@ struct measures {
 static bool has_work(const struct totals *totals)
 {
     vec_each (counts, &totals->work)
-        if (counts->timed || counts->untimed)
+        if (counts->timed || counts->untimed || counts->counted || counts->replays)
             return true;
     return false;
 }
@@ -61,7 +62,7 @@ static void measure(void *context, size_t worker, size_t job)
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
     (void)err;
-    struct measures measures = {profile, WORK_KINDS | KIND_BIT(ROW_API) |
+    struct measures measures = {profile, GPU_TIME_KINDS | KIND_BIT(ROW_API) |
                                              (report_wants(report, "ranges") ? KIND_BIT(ROW_RANGE) : 0)};
     parallel_for(2, split_workers(profile), measure, &measures);
     struct totals *totals = measures.totals;
@@ -73,6 +74,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     if (!has_work(totals))
         health_note_empty(profile, report, "GPU work", why_no_work(profile));
     parts_kernels(totals, report, KERNEL_ROWS);
+    parts_replays(totals, report, GRAPH_ROWS);
     parts_transfers(totals, report);
     parts_calls(totals, report, CALL_ROWS);
     parts_ranges(totals, report, RANGE_ROWS);
@@ -80,6 +82,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     parts_odd_calls(totals, report, ODD_CALL_ROWS);
     parts_devices(profile, &busy, report);
     parts_processes(totals, report);
+    health_note_estimates(profile, report);
     parts_period(profile, report);
     counter_tables_summary(profile, report);
     parts_note_api_mode(profile, report);

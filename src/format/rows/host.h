@@ -10,8 +10,10 @@ enum launch_kind {
     LAUNCH_NODE,      /* A kernel of a launched graph that is slow to finish. */
     LAUNCH_WITHDRAWN, /* The launch with this correlation failed, or was only captured into a graph. */
     LAUNCH_AWAITED,   /* A blocking copy has returned, so earlier launches on its stream have finished. */
+    LAUNCH_COPY,      /* These two are being timed as samples. Their `node` is bytes << 4 | copy_kind. */
+    LAUNCH_MEMSET,
 };
-#define LAUNCH_KIND_LABELS "kernel", "graph", "node", "withdrawn", "awaited"
+#define LAUNCH_KIND_LABELS "kernel", "graph", "node", "withdrawn", "awaited", "copy", "memset"
 
 enum sync_kind { SYNC_CONTEXT, SYNC_STREAM, SYNC_EVENT, SYNC_STREAM_WAIT, SYNC_EVENT_RECORD };
 #define SYNC_KIND_LABELS "context", "stream", "event", "stream_wait", "event_record"
@@ -65,7 +67,7 @@ enum overhead_kind {
     C(name, STRING, "the kernel's symbol", .role = HOLDS_KERNEL) \
     C(context, INT, "context id") \
     C(stream, INT, "stream id", .role = HOLDS_STREAM) \
-    C(node, INT, "graph node id; for a graph that is timed as a whole, the graph's id") \
+    C(node, INT, "graph node id; for a graph that is timed as a whole, the graph's id; for a copy or memset, 16 times its bytes plus its direction") \
     C(range, FRAME, "innermost NVTX range around the call", .role = HOLDS_RANGE) \
     C(stack, FRAME, "innermost stack frame of the call")
 

@@ -10,7 +10,7 @@
 #define GRAPHS_FACT "graphs"
 #define GRAPHS_SAMPLE "sample"
 
-enum node_kind { NODE_KERNEL, NODE_COPY, NODE_MEMSET };
+enum node_kind { NODE_KERNEL, NODE_COPY, NODE_MEMSET, NODE_KIND_COUNT };
 #define NODE_KIND_LABELS "kernel", "copy", "memset"
 
 /* A launch's shape in two words. CUDA's limits leave room for every part. */
@@ -31,7 +31,8 @@ static inline int64_t counted_block(uint32_t x, uint32_t y, uint32_t z, uint32_t
     C(issued, TIME, "when the call that issued it began, where only a sample is timed", .role = HOLDS_DETAIL) \
     C(weight, REAL, "for a timed sample, one over the probability with which it was picked", .role = HOLDS_DETAIL) \
     C(excess_ns, INT, "what timing it with events added, which has been subtracted", .unit = VALUE_NS) \
-    C(excess_error_ns, INT, "how far the mean of such corrections may be off", .unit = VALUE_NS, .role = HOLDS_DETAIL)
+    C(excess_error_ns, INT, "how far the mean of such corrections may be off", .unit = VALUE_NS, .role = HOLDS_DETAIL) \
+    C(stratum, INT, "the same for launches that are estimated from the same samples; readers work it out", .role = HOLDS_DETAIL)
 
 #define COUNTED_COLUMNS(C, E) \
     C(time, TIME, "when the call began") \

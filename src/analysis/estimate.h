@@ -1,0 +1,71 @@
+/* Sums of GPU time that stay true where only a sample was timed. Scan GPU_TIME_KINDS with `own_time`, add
+ * each row to the estimate of its group, and ask for the figure. Work of which all was timed gives a plain
+ * sum. */
+#pragma once
+
+#include "profile/profile.h"
+#include "table/units.h"
+
+/* All members add up, so groups can be joined. Zero-initialise it. */
+struct estimate {
+    int64_t timed_ns, timed;
+    int64_t guessed, unknown; /* Launches that were only counted, with and without samples of their like. */
+    int64_t in_replays;       /* Nodes whose time is known only as part of a whole replay's. */
+    int64_t replays;
+    double guess_ns, spread_ns, variance, bias_ns; /* Summed from the strata. */
+    double correction_ns;                          /* How the group's own samples differ from their strata. */
+};
+
+struct figure {
+    int64_t ns;       /* UNKNOWN if there was work, and nothing like it was timed. */
+    int64_t error_ns; /* The truth is this near, at least nine times in ten. UNKNOWN if `partial`. */
+    int64_t samples;  /* The timed launches among `calls`. */
+    int64_t calls;    /* That `ns` covers. */
+    bool estimated;
+    bool partial; /* It lacks launches whose time is unknown. */
+};
+
+/* The time of a kernel, copy or memset as statistics take it: UNKNOWN if it is untimed or disturbed. */
+static inline int64_t estimate_timed_ns(const struct work_row *work)
+{
+    return work->start >= 0 && work->end >= work->start && !work_has_flag(work, WORK_DISTURBED)
+               ? work->end - work->start
+               : UNKNOWN;
+}
+
+void estimate_add_sampled(struct estimate *estimate, const struct stratum *stratum, enum row_kind kind,
+                          const void *row);
+
+static inline void estimate_add(struct estimate *estimate, const struct process *process, enum row_kind kind,
+                                const void *row)
+{
+    const struct stratum *stratum = process_stratum(process, kind, row);
+    if (stratum) {
+        estimate_add_sampled(estimate, stratum, kind, row);
+    } else if (estimate_timed_ns(row) != UNKNOWN) {
+        estimate->timed_ns += estimate_timed_ns(row);
+        estimate->timed += work_count(kind, row);
+    }
+}
+
+/* As work_count, but a replay counts only if its nodes do not. */
+static inline int64_t estimate_launches(const struct process *process, enum row_kind kind, const void *row)
+{
+    const struct stratum *stratum = kind == ROW_REPLAY ? process_stratum(process, kind, row) : NULL;
+    return stratum && stratum->has_nodes ? 0 : work_count(kind, row);
+}
+
+/* `times` is 1, or -1 to take a part out again. */
+void estimate_merge(struct estimate *into, const struct estimate *from, int times);
+struct figure estimate_figure(const struct estimate *estimate);
+
+/* For sorting and for shares: 0 if it is unknown. */
+static inline int64_t estimate_ns(const struct estimate *estimate)
+{
+    return estimate->guessed ? estimate_figure(estimate).ns : estimate->timed_ns;
+}
+
+/* Such as "±3%" or "or more"; empty for an exact figure. */
+struct shown estimate_mark(struct figure figure);
+/* As a share of `whole_ns`, such as "41.0%", "41.0% ±1.5%" (of the whole) or "at least 41.0%". */
+struct shown estimate_share(struct figure figure, int64_t whole_ns);

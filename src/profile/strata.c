@@ -1,0 +1,125 @@
+#include "profile/strata.h"
+
+#include <math.h>
+
+#define FIRST_SAMPLE_SHARE 0.01 /* A first launch loads its code and finds the caches cold. */
+
+struct key {
+    int64_t family, member;
+};
+
+static inline int64_t mix(int64_t a, int64_t b)
+{
+    uint64_t mixed = ((uint64_t)a + 1) * UINT64_C(0xbf58476d1ce4e5b9);
+    return (int64_t)((mixed ^ mixed >> 29) * UINT64_C(0x94d049bb133111eb) + (uint64_t)b);
+}
+
+static inline bool is_node(enum row_kind kind, const struct work_row *work)
+{
+    return kind != ROW_REPLAY && work->graph != UNKNOWN;
+}
+
+static inline bool is_sampled(enum row_kind kind, const void *row)
+{
+    const struct sampling_row *sampling = work_sampling(kind, row);
+    return work_has_flag(row, WORK_COUNTED) ||
+           (work_is_timed(row) && (AS_WORK(row)->graph != UNKNOWN || kind == ROW_REPLAY ||
+                                   !isnan(sampling->weight) || sampling->excess_error_ns > 0));
+}
+
+static inline struct key own_key(enum row_kind kind, const void *row)
+{
+    const struct kernel_row *kernel = row;
+    const struct copy_row *copy = row;
+    if (kind == ROW_KERNEL)
+        return (struct key){
+            kernel->name,
+            mix(counted_grid((uint32_t)kernel->grid_x, (uint32_t)kernel->grid_y, (uint32_t)kernel->grid_z),
+                counted_block((uint32_t)kernel->block_x, (uint32_t)kernel->block_y, (uint32_t)kernel->block_z,
+                              (uint32_t)max64(kernel->dynamic_shared, 0)))};
+    if (kind == ROW_COPY)
+        return (struct key){
+            mix(copy->kind, copy->source_kind == MEMORY_PAGEABLE || copy->target_kind == MEMORY_PAGEABLE),
+            copy->bytes};
+    return (struct key){0, kind == ROW_MEMSET ? ((const struct memset_row *)row)->bytes : 0};
+}
+
+/* A graph's id already tells its device. */
+static inline struct key key_of(enum row_kind kind, const void *row)
+{
+    const struct work_row *work = row;
+    struct key own = own_key(kind, row);
+    int64_t place = work->graph == UNKNOWN ? mix(work->device, 0) : mix(work->graph, 1);
+    return (struct key){mix(mix(own.family, kind), place), is_node(kind, work) ? work->node : own.member};
+}
+
+static double size_of(enum row_kind kind, const void *row)
+{
+    const struct kernel_row *kernel = row;
+    if (kind != ROW_KERNEL)
+        return fmax((double)own_key(kind, row).member, 1);
+    return fmax((double)kernel->grid_x * (double)kernel->grid_y * (double)kernel->grid_z *
+                    (double)kernel->block_x * (double)kernel->block_y * (double)kernel->block_z,
+                1);
+}
+
+uint64_t strata_columns(enum row_kind kind)
+{
+    uint64_t columns = COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, device) |
+                       COLUMN_BIT(work, graph) | COLUMN_BIT(work, node) | COLUMN_BIT(work, flags) |
+                       SAMPLING_BIT(kind, weight) | SAMPLING_BIT(kind, excess_error_ns);
+    if (kind == ROW_KERNEL)
+        return columns | COLUMN_BIT(kernel, name) | COLUMN_BIT(kernel, grid_x) | COLUMN_BIT(kernel, grid_y) |
+               COLUMN_BIT(kernel, grid_z) | COLUMN_BIT(kernel, block_x) | COLUMN_BIT(kernel, block_y) |
+               COLUMN_BIT(kernel, block_z) | COLUMN_BIT(kernel, dynamic_shared);
+    if (kind == ROW_COPY)
+        return columns | COLUMN_BIT(copy, bytes) | COLUMN_BIT(copy, kind) | COLUMN_BIT(copy, source_kind) |
+               COLUMN_BIT(copy, target_kind);
+    return columns | (kind == ROW_MEMSET ? COLUMN_BIT(memset, bytes) : 0);
+}
+
+struct stratum *strata_add(struct strata *strata, enum row_kind kind, const void *row)
+{
+    if (!is_sampled(kind, row))
+        return NULL;
+    struct key key = key_of(kind, row);
+    size_t number = idmap_number(&strata->numbers, mix(key.member, key.family));
+    if (number == strata->all.count)
+        vec_push(&strata->all, (struct stratum){.mean_ns = NAN,
+                                                .nodes_ns = NAN,
+                                                .is_node = is_node(kind, row),
+                                                .family = key.family,
+                                                .size = size_of(kind, row)});
+    return &strata->all.at[number];
+}
+
+void strata_find(const struct strata *strata, enum row_kind kind, void *rows, size_t count)
+{
+    for (int64_t *row = rows; count--; row += row_schemas[kind].field_count) {
+        struct key key = key_of(kind, row);
+        ((struct sampling_row *)work_sampling(kind, row))->stratum =
+            is_sampled(kind, row) ? idmap_get(&strata->numbers, mix(key.member, key.family)) : UNKNOWN;
+    }
+}
+
+void stratum_add_sample(struct stratum *stratum, const struct sampling_row *sample, int64_t ns)
+{
+    struct stratum_sums *sums = &stratum->sums;
+    double weight = strata_weight(sample) * (sums->samples || strata_others(sample) ? 1 : FIRST_SAMPLE_SHARE);
+    double time = (double)ns, last = (double)sums->last_ns;
+    if (sums->samples && time + last > 0)
+        sums->steps += 2 * pow((time - last) / (time + last), 2);
+    sums->samples++;
+    sums->last_ns = ns;
+    sums->weight += weight;
+    sums->weight_squares += weight * weight;
+    sums->ns += weight * time;
+    sums->ns_squares += weight * time * time;
+    sums->excess_error_ns += weight * (double)max64(sample->excess_error_ns, 0);
+}
+
+void strata_free(struct strata *strata)
+{
+    idmap_free(&strata->numbers);
+    vec_free(&strata->all);
+}

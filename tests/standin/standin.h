@@ -18,6 +18,7 @@ struct CUfunc_st {
     const char *name;
     int64_t ns; /* How long it runs. */
     bool faults;
+    bool is_kernel; /* A CUkernel, which a launch takes too. */
 };
 
 /* What a thread's later work has beyond its call's own arguments. 0 for none. */
@@ -34,6 +35,7 @@ struct CUstream_st {
     int64_t busy_until;
     CUgraph capture;
     uint64_t capture_id;
+    bool captures_globally;
 };
 
 struct CUctx_st {
@@ -43,10 +45,12 @@ struct CUctx_st {
     uint16_t green_sms;         /* 0 unless it is a green context. */
     _Atomic int *captures;      /* That are open. */
     pthread_t handler;
+    _Atomic bool destroyed;
 };
 
 struct CUevent_st {
     int64_t time;
+    CUcontext context; /* NULL for the program's own, which cuEventCreate did not make. */
 };
 
 /* A kernel, copy or memset. The issuer sets the first group of members and the GPU the second. */
@@ -106,6 +110,7 @@ struct machine {
     const struct tool *_Atomic tool;
     _Atomic bool started, ever_traced;
     _Atomic int64_t driver_entries, driver_exits, issued;
+    _Atomic int64_t events, events_recorded, global_captures;
     struct CUctx_st contexts[MAX_CONTEXTS];
     struct CUstream_st streams[MAX_STREAMS];
     _Atomic int context_count, stream_count;
@@ -132,14 +137,16 @@ pthread_t standin_start_thread(const char *name);
 /* Waits for all work, as CUPTI does. It is misuse if that would be long. */
 void standin_drain(void);
 
-/* Defines an entry point in the driver's form, which calls `function` through a pointer. */
-#define ENTRY_POINT(name, function) \
-    __attribute__((used, visibility("hidden"))) __typeof__(function) *slot_##name = function; \
+/* Begins the definition of an entry point in the driver's form, which calls its body through a pointer. */
+#define ENTRY(name, ...) \
+    static CUresult body_##name(__VA_ARGS__); \
+    __attribute__((used, visibility("hidden"))) __typeof__(body_##name) *slot_##name = body_##name; \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n.cfi_startproc\n" \
             "cmpl $0x321cba00, standin_shut_down(%rip)\nje 1f\n1: push %rbp\n.cfi_def_cfa_offset 16\n" \
             ".cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\nsub $8, %rsp\n" \
             ".irp at, 48, 40, 32, 24, 16\npush \\at(%rbp)\n.endr\ncall *slot_" #name "(%rip)\n" \
-            "leave\n.cfi_def_cfa %rsp, 8\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+            "leave\n.cfi_def_cfa %rsp, 8\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection"); \
+    static CUresult body_##name(__VA_ARGS__)
 
 void standin_enter(struct call *call);
 int standin_exit(struct call *call, int result);
@@ -161,6 +168,12 @@ CUcontext standin_context(void);
 CUstream standin_stream(CUcontext context, CUstream handle);
 /* Queues work on a stream, or adds it to the graph that the stream is capturing. */
 CUresult standin_issue(CUstream handle, struct work work);
+/* Holds a stream up until `time`; returns when it will be idle. */
+int64_t standin_hold(CUstream handle, int64_t time);
+/* Success, unless the context has faulted. */
+CUresult standin_health(CUcontext context);
+/* For a call that spoils another thread's global capture, unless this thread's mode is relaxed. */
+void standin_mind_captures(void);
 /* Sleeps until then, or until the context faults. */
 CUresult standin_wait(int64_t until);
 /* When all that is queued in a context will have finished. */

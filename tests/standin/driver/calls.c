@@ -11,7 +11,7 @@
 #include <string.h>
 
 struct machine standin;
-__attribute__((used, visibility("hidden"))) uint32_t standin_shut_down; /* For ENTRY_POINT. */
+__attribute__((used, visibility("hidden"))) uint32_t standin_shut_down; /* For ENTRY. */
 
 static _Atomic uint32_t next_correlation;
 static _Thread_local uint32_t correlation;
@@ -129,12 +129,12 @@ CUresult cuGetErrorString(CUresult error, const char **text)
     return cuGetErrorName(error, text);
 }
 
-CUresult cuProfilerStart(void)
+ENTRY(cuProfilerStart, void)
 {
     DRIVER_CALL(cuProfilerStart, NULL, NULL, CUDA_SUCCESS);
 }
 
-CUresult cuProfilerStop(void)
+ENTRY(cuProfilerStop, void)
 {
     DRIVER_CALL(cuProfilerStop, NULL, NULL, CUDA_SUCCESS);
 }

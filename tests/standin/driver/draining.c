@@ -54,25 +54,6 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
     return cuStreamIsCapturing(stream, status);
 }
 
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
-{
-    *mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventCreate(CUevent *event, unsigned flags)
-{
-    (void)flags;
-    *event = calloc(1, sizeof **event);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuEventDestroy(CUevent event)
-{
-    free(event);
-    return CUDA_SUCCESS;
-}
-
 CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
 {
     *id = context->id;
@@ -80,12 +61,12 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
 }
 
 /* Neither streams nor primary contexts are counted or reused. */
-CUresult cuStreamDestroy(CUstream stream)
+ENTRY(cuStreamDestroy_v2, CUstream stream)
 {
     return stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device)
+ENTRY(cuDevicePrimaryCtxRelease_v2, CUdevice device)
 {
     return cuDeviceGet(&(CUdevice){0}, device);
 }

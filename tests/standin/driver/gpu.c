@@ -8,13 +8,17 @@
 _Thread_local struct traits standin_traits;
 static pthread_mutex_t queues = PTHREAD_MUTEX_INITIALIZER;
 
-static CUresult health(void)
+CUresult standin_health(CUcontext context)
 {
-    return clock_wall() < standin_context()->fault_time ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
+    return clock_wall() < context->fault_time ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
 }
 
-/* Holds a stream up until `time`; returns when it will be idle. */
-static int64_t hold(CUstream handle, int64_t time)
+static CUresult health(void)
+{
+    return standin_health(standin_context());
+}
+
+int64_t standin_hold(CUstream handle, int64_t time)
 {
     CUstream stream = standin_stream(standin_context(), handle);
     pthread_mutex_lock(&queues);
@@ -66,102 +70,81 @@ int64_t standin_idle_time(CUcontext context)
     return time;
 }
 
-static CUresult launch_kernel(CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
-                              unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra)
+/* With CUDA_LAUNCH_BLOCKING, it returns only when the kernel has ended. */
+static CUresult launch(CUstream stream, struct work work)
+{
+    static _Atomic int blocks = -1;
+    if (blocks < 0)
+        blocks = standin_setting("CUDA_LAUNCH_BLOCKING", 0);
+    if (!work.function || work.block[0] * work.block[1] * work.block[2] > 1024)
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result = standin_issue(stream, work);
+    return blocks && result == CUDA_SUCCESS ? standin_wait(standin_hold(stream, 0)) : result;
+}
+
+ENTRY(cuLaunchKernel, CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+      unsigned bz, unsigned shared, CUstream stream, void **arguments, void **extra)
 {
     cuLaunchKernel_params params = {f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra};
     struct work work = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, f, {gx, gy, gz}, {bx, by, bz}, shared};
-    DRIVER_CALL(cuLaunchKernel, &params, f->name,
-                bx * by * bz > 1024 ? CUDA_ERROR_INVALID_VALUE : standin_issue(stream, work));
-}
-ENTRY_POINT(cuLaunchKernel, launch_kernel);
-
-CUresult cuFuncGetName(const char **name, CUfunction function)
-{
-    *name = function->name;
-    return CUDA_SUCCESS;
+    DRIVER_CALL(cuLaunchKernel, &params, f ? f->name : NULL, launch(stream, work));
 }
 
 static CUresult copy(CUpti_ActivityMemcpyKind kind, size_t bytes, CUstream stream, bool async)
 {
     struct work work = {CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes, .copy_kind = kind, .async = async};
     CUresult result = standin_issue(stream, work);
-    return async || result != CUDA_SUCCESS ? result : standin_wait(hold(stream, 0));
+    return async || result != CUDA_SUCCESS ? result : standin_wait(standin_hold(stream, 0));
 }
 
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
+ENTRY(cuMemcpyHtoD_v2, CUdeviceptr to, const void *from, size_t bytes)
 {
     DRIVER(cuMemcpyHtoD_v2, copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, NULL, false), to, from, bytes);
 }
 
-CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
+ENTRY(cuMemcpyDtoH_v2, void *to, CUdeviceptr from, size_t bytes)
 {
     DRIVER(cuMemcpyDtoH_v2, copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, NULL, false), to, from, bytes);
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
+ENTRY(cuMemcpyHtoDAsync_v2, CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
     DRIVER(cuMemcpyHtoDAsync_v2, copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, bytes, stream, true), to, from, bytes,
            stream);
 }
 
-CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
+ENTRY(cuMemcpyDtoHAsync_v2, void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     DRIVER(cuMemcpyDtoHAsync_v2, copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, bytes, stream, true), to, from, bytes,
            stream);
 }
 
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+ENTRY(cuMemcpyDtoDAsync_v2, CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     DRIVER(cuMemcpyDtoDAsync_v2, copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, bytes, stream, true), to, from, bytes,
            stream);
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
+ENTRY(cuMemsetD8Async, CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
 {
     struct work work = {CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes, .value = value, .async = true};
     DRIVER(cuMemsetD8Async, standin_issue(stream, work), to, value, bytes, stream);
 }
 
-CUresult cuCtxSynchronize(void)
+ENTRY(cuCtxSynchronize, void)
 {
     CUcontext context = standin_context();
     DRIVER_CALL(cuCtxSynchronize, NULL, NULL,
                 context ? standin_wait(standin_idle_time(context)) : CUDA_ERROR_INVALID_CONTEXT);
 }
 
-CUresult cuStreamSynchronize(CUstream stream)
+ENTRY(cuStreamSynchronize, CUstream stream)
 {
-    DRIVER(cuStreamSynchronize, standin_wait(hold(stream, 0)), stream);
-}
-
-static CUresult query(int64_t done)
-{
-    return clock_wall() < done ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    DRIVER(cuStreamSynchronize, standin_wait(standin_hold(stream, 0)), stream);
 }
 
 CUresult cuStreamQuery(CUstream stream)
 {
-    DRIVER(cuStreamQuery, query(hold(stream, 0)), stream);
+    DRIVER(cuStreamQuery, clock_wall() < standin_hold(stream, 0) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS,
+           stream);
 }
-
-CUresult cuEventQuery(CUevent event)
-{
-    DRIVER(cuEventQuery, query(event->time), event);
-}
-
-CUresult cuEventRecord(CUevent event, CUstream stream)
-{
-    DRIVER(cuEventRecord, (event->time = hold(stream, 0), health()), event, stream);
-}
-
-CUresult cuEventSynchronize(CUevent event)
-{
-    DRIVER(cuEventSynchronize, standin_wait(event->time), event);
-}
-
-static CUresult wait_event(CUstream stream, CUevent event, unsigned flags)
-{
-    DRIVER(cuStreamWaitEvent, (hold(stream, event->time), health()), stream, event, flags);
-}
-ENTRY_POINT(cuStreamWaitEvent, wait_event);

@@ -19,9 +19,7 @@ void standin_add_node(CUgraph graph, const struct work *work, CUgraphNode origin
     graph->last = node;
 
     CUpti_GraphData data = {.graph = graph, .node = node, .originalNode = original};
-    data.nodeType = work->function                             ? CU_GRAPH_NODE_TYPE_KERNEL
-                    : work->kind == CUPTI_ACTIVITY_KIND_MEMCPY ? CU_GRAPH_NODE_TYPE_MEMCPY
-                                                               : CU_GRAPH_NODE_TYPE_MEMSET;
+    cuGraphNodeGetType(node, &data.nodeType);
     tell(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, data);
     if (original)
         tell(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, data);
@@ -35,20 +33,21 @@ static CUgraph new_graph(void)
     return &room->graph;
 }
 
-static CUresult begin_capture(CUstream handle)
+static CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode)
 {
     static _Atomic uint64_t captures;
     CUstream stream = standin_stream(standin_context(), handle);
     stream->capture = new_graph();
     stream->capture_id = ++captures;
+    standin.global_captures += stream->captures_globally = mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     if (stream->context->captures)
         ++*stream->context->captures;
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+ENTRY(cuStreamBeginCapture_v2, CUstream stream, CUstreamCaptureMode mode)
 {
-    DRIVER(cuStreamBeginCapture_v2, begin_capture(stream), stream, mode);
+    DRIVER(cuStreamBeginCapture_v2, begin_capture(stream, mode), stream, mode);
 }
 
 static CUresult end_capture(CUstream handle, CUgraph *graph)
@@ -56,18 +55,21 @@ static CUresult end_capture(CUstream handle, CUgraph *graph)
     CUstream stream = standin_stream(standin_context(), handle);
     *graph = stream->capture;
     stream->capture = NULL;
+    standin.global_captures -= stream->captures_globally;
     if (stream->context->captures)
         --*stream->context->captures;
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+ENTRY(cuStreamEndCapture, CUstream stream, CUgraph *graph)
 {
     DRIVER(cuStreamEndCapture, end_capture(stream, graph), stream, graph);
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
+    if (!standin_context() && (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD)
+        return CUDA_ERROR_INVALID_CONTEXT;
     bool capturing = standin_stream(standin_context(), stream)->capture;
     *status = capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     DRIVER(cuStreamIsCapturing, CUDA_SUCCESS, stream, status);
@@ -84,7 +86,7 @@ static CUresult instantiate(CUgraphExec *ready, CUgraph graph)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *ready, CUgraph graph, unsigned long long flags)
+ENTRY(cuGraphInstantiateWithFlags, CUgraphExec *ready, CUgraph graph, unsigned long long flags)
 {
     DRIVER(cuGraphInstantiateWithFlags, instantiate(ready, graph), ready, graph, flags);
 }
@@ -97,11 +99,10 @@ static CUresult launch(CUgraphExec ready, CUstream stream)
     return result;
 }
 
-static CUresult launch_graph(CUgraphExec ready, CUstream stream)
+ENTRY(cuGraphLaunch, CUgraphExec ready, CUstream stream)
 {
     DRIVER(cuGraphLaunch, launch(ready, stream), ready, stream);
 }
-ENTRY_POINT(cuGraphLaunch, launch_graph);
 
 /* An executable graph is destroyed as the clone inside it. */
 static CUresult destroy(CUgraph graph)
@@ -121,7 +122,7 @@ CUresult cuGraphDestroy(CUgraph graph)
     DRIVER(cuGraphDestroy, destroy(graph), graph);
 }
 
-CUresult cuGraphExecDestroy(CUgraphExec ready)
+ENTRY(cuGraphExecDestroy, CUgraphExec ready)
 {
     DRIVER(cuGraphExecDestroy, destroy(&ready->graph), ready);
 }

@@ -112,7 +112,7 @@ static CUresult create_context(CUcontext *made, CUdevice device)
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *options, unsigned flags, CUdevice device)
+ENTRY(cuCtxCreate_v4, CUcontext *context, CUctxCreateParams *options, unsigned flags, CUdevice device)
 {
     DRIVER(cuCtxCreate_v4, create_context(context, device), context, options, flags, device);
 }
@@ -145,13 +145,14 @@ static CUresult destroy_context(CUcontext context)
     TELL_TOOL(resource, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, &(CUpti_ResourceData){context});
     if (primary[context->device] == context)
         primary[context->device] = NULL;
+    context->destroyed = true;
     pthread_cancel(context->handler);
     pthread_join(context->handler, NULL);
     current = NULL;
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxDestroy(CUcontext context)
+ENTRY(cuCtxDestroy_v2, CUcontext context)
 {
     DRIVER(cuCtxDestroy_v2, destroy_context(context), context);
 }
@@ -197,7 +198,7 @@ static CUresult allocate(CUdeviceptr *address, size_t bytes)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
+ENTRY(cuMemAlloc_v2, CUdeviceptr *address, size_t bytes)
 {
     DRIVER(cuMemAlloc_v2, allocate(address, bytes), address, bytes);
 }
@@ -208,7 +209,7 @@ static CUresult release(CUdeviceptr address)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemFree(CUdeviceptr address)
+ENTRY(cuMemFree_v2, CUdeviceptr address)
 {
     DRIVER(cuMemFree_v2, release(address), address);
 }

@@ -12,41 +12,37 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, vo
     DRIVER(cuMemImportFromShareableHandle, (*handle = 1, CUDA_SUCCESS), handle, shared, type);
 }
 
-CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *rights, size_t count)
+ENTRY(cuMemSetAccess, CUdeviceptr address, size_t size, const CUmemAccessDesc *rights, size_t count)
 {
     DRIVER(cuMemSetAccess, CUDA_SUCCESS, address, size, rights, count);
 }
 
-CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit, void **jit_values,
-                               unsigned jit_count, CUlibraryOption *options, void **values, unsigned count)
+ENTRY(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option *jit, void **jit_values,
+      unsigned jit_count, CUlibraryOption *options, void **values, unsigned count)
 {
     DRIVER(cuLibraryLoadFromFile, CUDA_SUCCESS, library, path, jit, jit_values, jit_count, options, values,
            count);
 }
 
-CUresult cuGraphExecUpdate(CUgraphExec ready, CUgraph graph, CUgraphExecUpdateResultInfo *result)
+ENTRY(cuGraphExecUpdate_v2, CUgraphExec ready, CUgraph graph, CUgraphExecUpdateResultInfo *result)
 {
     DRIVER(cuGraphExecUpdate_v2, CUDA_SUCCESS, ready, graph, result);
 }
 
-static CUresult batch(CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations, unsigned flags)
+ENTRY(cuStreamBatchMemOp_v2, CUstream stream, unsigned count, CUstreamBatchMemOpParams *operations,
+      unsigned flags)
 {
     DRIVER(cuStreamBatchMemOp_v2, CUDA_SUCCESS, stream, count, operations, flags);
 }
-ENTRY_POINT(cuStreamBatchMemOp_v2, batch);
 
-static CUresult wait_semaphores(const CUexternalSemaphore *semaphores,
-                                const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *values, unsigned count,
-                                CUstream stream)
+ENTRY(cuWaitExternalSemaphoresAsync, const CUexternalSemaphore *semaphores,
+      const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *values, unsigned count, CUstream stream)
 {
     DRIVER(cuWaitExternalSemaphoresAsync, CUDA_SUCCESS, semaphores, values, count, stream);
 }
 
-ENTRY_POINT(cuWaitExternalSemaphoresAsync, wait_semaphores);
-
-CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *semaphores,
-                                         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *values, unsigned count,
-                                         CUstream stream)
+ENTRY(cuSignalExternalSemaphoresAsync, const CUexternalSemaphore *semaphores,
+      const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *values, unsigned count, CUstream stream)
 {
     DRIVER(cuSignalExternalSemaphoresAsync, CUDA_SUCCESS, semaphores, values, count, stream);
 }

@@ -30,7 +30,7 @@ STEP(rare_calls, ": one each of several calls that do work")
 {
     CUstream stream = script_stream();
     cuLibraryLoadFromFile(NULL, "", NULL, NULL, 0, NULL, NULL, 0);
-    cuGraphExecUpdate(NULL, NULL, NULL);
+    cuGraphExecUpdate(NULL, &(struct CUgraph_st){0}, NULL);
     cuStreamBatchMemOp(stream, 0, NULL, 0);
     cuWaitExternalSemaphoresAsync(NULL, NULL, 0, stream);
     cuSignalExternalSemaphoresAsync(NULL, NULL, 0, stream);

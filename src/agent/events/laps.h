@@ -1,0 +1,54 @@
+/* For the stopwatch alone: its events, and which context each belongs to. Memory is fixed. */
+#pragma once
+
+#include "agent/events/excess.h"
+#include "agent/events/gpu_clock.h"
+
+enum lap_event { LAP_START, LAP_STOP, LAP_MARK, LAP_EVENTS };
+
+/* A context that has events of ours. */
+struct course {
+    CUcontext context; /* NULL for a free place. */
+    int64_t device;
+    bool closing;
+    struct lap *idle;
+    struct gpu_clock clock;
+};
+
+/* One use of events: two round a piece of work, or one behind it. */
+struct lap {
+    struct lap *next;
+    struct course *course;
+    uint64_t opening; /* Which use of that place. */
+    CUcontext context;
+    CUevent events[LAP_EVENTS];
+
+    CUstream stream;
+    struct reading reading;
+    uint32_t epoch;
+    bool said_late;
+    void (*on_timed)(uint64_t key, int64_t ns);
+    uint64_t key;
+    enum row_kind kind; /* ROW_PROGRESS for a mark. */
+    union {
+        struct work_row work;
+        int64_t columns[ROW_MAX_COLUMNS];
+    } row;
+};
+
+void laps_allow(bool allowed);
+/* NULL if none is allowed or left, or the context is ending. It may have no events yet. */
+struct lap *laps_take(CUcontext context, int64_t device);
+/* Makes the event if need be. NULL on failure. */
+CUevent laps_event(struct lap *lap, enum lap_event which);
+void laps_give_back(struct lap *lap);
+
+/* Passes it to whoever collects. False if its context's events were dropped meanwhile. */
+bool laps_hand_in(struct lap *lap);
+/* Those handed in since the last call, oldest first. */
+struct lap *laps_collect(void);
+
+/* Hands out and takes in no more laps of these contexts: see stopwatch_drop. False if there are none. */
+bool laps_begin_closing(CUcontext context, int64_t device);
+/* Once the collected ones have been given back. Destroys their events. */
+void laps_finish_closing(void);

@@ -1,0 +1,277 @@
+#include "agent/events/stopwatch.h"
+
+#include "agent/events/api.h"
+#include "agent/events/laps.h"
+#include "agent/session/record.h"
+
+#include <errno.h>
+
+#define MOST_LANES 1024
+#define CLOSE_PATIENCE_NS NS_PER_S
+#define LATE_NS (250 * NS_PER_MS)
+
+/* The laps in flight on one stream, in order. */
+struct lane {
+    struct lap *first, *last;
+};
+
+static pthread_mutex_t polling = PTHREAD_MUTEX_INITIALIZER;
+static struct lane lanes[MOST_LANES];
+static size_t lane_count;
+static _Atomic int64_t in_flight;
+
+static size_t row_bytes(enum row_kind kind)
+{
+    return row_schemas[kind].field_count * sizeof(int64_t);
+}
+
+static struct sampling_row *sampling_of(struct lap *lap)
+{
+    return stopwatch_sampling_of(lap->kind, &lap->row);
+}
+
+/* Its names would be others in a later recording. */
+static bool is_wanted(const struct lap *lap)
+{
+    return lap->epoch == atomic_load_explicit(&record_epoch, memory_order_relaxed);
+}
+
+static void give_up(struct lap *lap)
+{
+    if (lap->kind != ROW_PROGRESS && is_wanted(lap)) {
+        lap->row.work.flags |= WORK_COUNTED;
+        memset(&sampling_of(lap)->weight, 0xff, sizeof(double));
+        record_put(lap->kind, &lap->row, row_bytes(lap->kind));
+    }
+    laps_give_back(lap);
+}
+
+static void hand_in(struct lap *lap)
+{
+    in_flight++;
+    if (laps_hand_in(lap))
+        return;
+    in_flight--;
+    give_up(lap);
+}
+
+static struct lap *take(CUcontext context, CUstream stream, enum row_kind kind, const struct work_row *work)
+{
+    struct lap *lap = api_is_capturing(stream) ? NULL : laps_take(context, work->device);
+    if (!lap)
+        return NULL;
+    lap->stream = stream;
+    lap->kind = kind;
+    lap->epoch = atomic_load_explicit(&record_epoch, memory_order_relaxed);
+    lap->said_late = false;
+    memcpy(&lap->row, work, kind == ROW_PROGRESS ? sizeof *work : row_bytes(kind));
+    return lap;
+}
+
+static bool put_event(struct lap *lap, enum lap_event which)
+{
+    int host_errno = errno;
+    bool put = laps_event(lap, which) && api.cuEventRecord(lap->events[which], lap->stream) == CUDA_SUCCESS;
+    errno = host_errno;
+    return put;
+}
+
+struct lap *stopwatch_start(const struct timing *timing, struct quick_clock *clock)
+{
+    struct lap *lap = take(timing->context, timing->stream, timing->kind, timing->row);
+    if (!lap)
+        return NULL;
+    lap->on_timed = timing->on_timed;
+    lap->key = timing->key;
+    bool ready = laps_event(lap, LAP_START) && laps_event(lap, LAP_STOP);
+    lap->reading = (struct reading){.before = quick_clock_read(clock), .blocks = timing->blocks};
+    if (!ready || !put_event(lap, LAP_START)) {
+        laps_give_back(lap);
+        return NULL;
+    }
+    lap->reading.started = quick_clock_read(clock);
+    return lap;
+}
+
+void stopwatch_stop(struct lap *lap, struct quick_clock *clock)
+{
+    lap->reading.returned = quick_clock_read(clock);
+    bool put = is_wanted(lap) && put_event(lap, LAP_STOP);
+    lap->reading.stopped = quick_clock_read(clock);
+    if (put)
+        hand_in(lap);
+    else
+        give_up(lap);
+}
+
+void stopwatch_cancel(struct lap *lap)
+{
+    laps_give_back(lap);
+}
+
+void stopwatch_mark(CUcontext context, CUstream stream, const struct work_row *work, int64_t now)
+{
+    struct lap *lap = take(context, stream, ROW_PROGRESS, work);
+    if (!lap)
+        return;
+    lap->reading.stopped = now;
+    if (put_event(lap, LAP_MARK))
+        hand_in(lap);
+    else
+        laps_give_back(lap);
+}
+
+int64_t stopwatch_in_flight(void)
+{
+    return atomic_load_explicit(&in_flight, memory_order_relaxed);
+}
+
+static void join_lane(struct lap *lap)
+{
+    struct lane *lane = lanes;
+    while (lane < lanes + lane_count &&
+           (lane->last->course != lap->course || lane->last->row.work.stream != lap->row.work.stream))
+        lane++;
+    lap->next = NULL;
+    if (lane < lanes + lane_count) {
+        lane->last = lane->last->next = lap;
+    } else if (lane_count < MOST_LANES) {
+        lanes[lane_count++] = (struct lane){lap, lap};
+    } else {
+        in_flight--;
+        give_up(lap);
+    }
+}
+
+static struct lap *leave_lane(struct lane *lane)
+{
+    struct lap *lap = lane->first;
+    lane->first = lap->next;
+    in_flight--;
+    return lap;
+}
+
+static void note_progress(const struct lap *lap, int64_t correlation, bool reached)
+{
+    const struct work_row *work = &lap->row.work;
+    if (is_wanted(lap))
+        record_row(ROW_PROGRESS, (&(struct progress_row){timebase_now(), work->context, work->stream,
+                                                         correlation, reached}));
+}
+
+static void note_unfinished(struct lap *lap)
+{
+    int64_t correlation = lap->row.work.correlation;
+    if (lap->kind != ROW_PROGRESS && api.cuEventQuery(lap->events[LAP_START]) == CUDA_SUCCESS)
+        note_progress(lap, correlation - 1, true);
+    note_progress(lap, correlation, false);
+    lap->said_late = true;
+}
+
+static CUresult read_times(struct lap *lap)
+{
+    float ms;
+    struct reading *reading = &lap->reading;
+    CUresult result = api.cuEventElapsedTime(&ms, lap->events[LAP_START], lap->events[LAP_STOP]);
+    if (result != CUDA_SUCCESS)
+        return result;
+    int64_t measured = max64((int64_t)((double)ms * NS_PER_MS), 0);
+    reading->second = gpu_clock_read(&lap->course->clock, &lap->events[LAP_STOP],
+                                     max64(reading->before + measured, reading->returned), timebase_now());
+    if (reading->second == UNKNOWN)
+        return CUDA_ERROR_UNKNOWN;
+    reading->first = reading->second - measured;
+    excess_remove(reading, lap->kind, &lap->row.work, sampling_of(lap));
+    if (!is_wanted(lap))
+        return CUDA_SUCCESS;
+    record_put(lap->kind, &lap->row, row_bytes(lap->kind));
+    if (lap->on_timed)
+        lap->on_timed(lap->key, lap->row.work.end - lap->row.work.start);
+    return CUDA_SUCCESS;
+}
+
+/* Each question takes a lock that the program's launches need, so the newest mark answers for all if it can.
+ */
+static CUresult advance(struct lane *lane)
+{
+    const struct lap *newest = NULL;
+    for (const struct lap *lap = lane->first; lap; lap = lap->next)
+        newest = lap->kind == ROW_PROGRESS ? lap : newest;
+    bool passed = newest && api.cuEventQuery(newest->events[LAP_MARK]) == CUDA_SUCCESS;
+    while (lane->first) {
+        struct lap *lap = lane->first;
+        CUresult result = lap->kind != ROW_PROGRESS ? read_times(lap)
+                          : passed                  ? CUDA_SUCCESS
+                                                    : api.cuEventQuery(lap->events[LAP_MARK]);
+        if (result != CUDA_SUCCESS)
+            return result;
+        if (lap->kind == ROW_PROGRESS && (!passed || lap == newest))
+            note_progress(lap, lap->row.work.correlation, true);
+        laps_give_back(leave_lane(lane));
+    }
+    return CUDA_SUCCESS;
+}
+
+static void poll_lanes(void)
+{
+    for (struct lap *lap = laps_collect(), *next; lap; lap = next) {
+        next = lap->next;
+        join_lane(lap);
+    }
+    int64_t now = timebase_now();
+    for (struct lane *lane = lanes + lane_count; lane-- > lanes;) {
+        bool last_chance = lane->first->course->closing;
+        bool waiting = advance(lane) == CUDA_ERROR_NOT_READY;
+        if (waiting &&
+            (last_chance || (!lane->first->said_late && now - lane->first->reading.stopped > LATE_NS)))
+            note_unfinished(lane->first);
+        while (lane->first && (last_chance || !waiting))
+            give_up(leave_lane(lane));
+        if (!lane->first)
+            *lane = lanes[--lane_count];
+    }
+}
+
+void stopwatch_poll(void)
+{
+    if (!stopwatch_in_flight() || pthread_mutex_trylock(&polling) != 0)
+        return;
+    struct manners manners = api_begin();
+    poll_lanes();
+    api_end(manners);
+    pthread_mutex_unlock(&polling);
+}
+
+static void drop_and_unlock(CUcontext context, int64_t device)
+{
+    if (laps_begin_closing(context, device)) {
+        struct manners manners = api_begin();
+        poll_lanes();
+        laps_finish_closing();
+        api_end(manners);
+    }
+    pthread_mutex_unlock(&polling);
+}
+
+void stopwatch_drop(CUcontext context, int64_t device)
+{
+    pthread_mutex_lock(&polling);
+    drop_and_unlock(context, device);
+}
+
+bool stopwatch_open(struct error *err)
+{
+    bool bound = api_bind(err);
+    laps_allow(bound);
+    return bound;
+}
+
+bool stopwatch_close(void)
+{
+    struct timespec deadline = clock_timespec(clock_wall() + CLOSE_PATIENCE_NS);
+    laps_allow(false);
+    if (pthread_mutex_timedlock(&polling, &deadline) != 0)
+        return false;
+    drop_and_unlock(NULL, UNKNOWN);
+    return true;
+}

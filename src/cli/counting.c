@@ -140,6 +140,8 @@ bool counting_check(const struct settings *settings, struct error *err)
         return error_set(err,
                          "counters for each launch, GPU metrics and PC sampling use the same hardware: ask "
                          "for one of them in a run");
+    if (settings->graphs == GRAPHS_SAMPLED && (*settings->metrics || settings->pc_sampling))
+        return error_set(err, "counters and PC sampling need every launch traced: leave out --graphs sample");
     if (!*settings->metrics)
         return true;
     if (settings->replay == REPLAY_APPLICATION && job_from_environment().ranks > 1)

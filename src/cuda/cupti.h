@@ -21,6 +21,7 @@
     F(cuptiGetStreamIdEx) \
     O(cuptiGetDeviceId) \
     O(cuptiGetGraphId) \
+    O(cuptiGetGraphExecId) \
     O(cuptiGetGraphNodeId) \
     O(cuptiSetThreadIdType) \
     O(cuptiDeviceSupported) \

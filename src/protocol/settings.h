@@ -7,6 +7,7 @@
 #include <limits.h>
 
 enum api_mode { API_WORK, API_ALL, API_NONE, API_RUNTIME_ONLY, API_DRIVER_ONLY };
+enum graph_mode { GRAPHS_BY_NODE, GRAPHS_SAMPLED };
 enum replay_mode { REPLAY_KERNEL, REPLAY_APPLICATION, REPLAY_ROTATE, REPLAY_DISABLED };
 enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS_ALL };
 
@@ -25,6 +26,7 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     NUMBER(device_buffer_bytes, DEVICE_BUFFER_SIZE, text_to_size, 0) \
     CHOICE(api, API, API_WORK, "work", "all", "none", "runtime", "driver") \
     CHOICE(gpu, GPU_TRACE, 1, "off", "on") \
+    CHOICE(graphs, GRAPHS, GRAPHS_BY_NODE, "nodes", "sample") \
     CHOICE(nvtx, NVTX, 1, "off", "on") \
     CHOICE(from_start, PROFILE_FROM_START, 1, "off", "on") \
     CHOICE(concurrent, CONCURRENT_KERNELS, 1, "off", "on") \

@@ -211,7 +211,8 @@ def test_names_that_keep_changing_leave_memory_flat_and_the_last_segment_whole()
         ("whole",)
     ]
     ((count, named),) = sql("SELECT count(*), sum(name GLOB 'range [0-9]*') FROM range", part)
-    assert 0 < named == count - 1 < 10**6
+    dropped = report("profile")["processes"][0]["dropped"]  # Names too, if the writer is starved.
+    assert 0 < named < count < 10**6 and count - 1 - named <= dropped
 
 
 def test_native_frames_are_named_in_any_run():

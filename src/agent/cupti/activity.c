@@ -4,6 +4,7 @@
 #include "agent/cupti/convert.h"
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/origins.h"
+#include "agent/events/stopwatch.h"
 #include "agent/session/record.h"
 #include "agent/session/timebase.h"
 #include "base/clock.h"
@@ -178,6 +179,18 @@ bool activity_trace_work(bool on, struct error *err)
     return switched;
 }
 
+void activity_pause_work(bool pause)
+{
+    pthread_mutex_lock(&kinds_lock);
+    CUptiResult (*turn)(CUpti_ActivityKind) = pause ? cupti.cuptiActivityDisable : cupti.cuptiActivityEnable;
+    for (size_t i = 0; tracing_work && i < COUNT_OF(transfer_kinds); i++)
+        turn(transfer_kinds[i]);
+    CUptiResult result = tracing_work ? turn(kernel_kind()) : CUPTI_SUCCESS;
+    pthread_mutex_unlock(&kinds_lock);
+    if (!pause)
+        note_missing(SEVERITY_FAILURE, "later kernels", result);
+}
+
 void activity_disable(void)
 {
     struct error unused;
@@ -243,17 +256,24 @@ bool activity_fetch(void)
     bool all = !buffers_outstanding();
     if (!all && cupti.can.completes_in_place)
         buffers_peek();
+    stopwatch_poll();
     pthread_mutex_unlock(&turn);
-    return all;
+    return all && !stopwatch_in_flight();
+}
+
+/* Changes whenever work finishes. */
+static int64_t progress(void)
+{
+    return convert_counts().work_records - stopwatch_in_flight();
 }
 
 void activity_await_work(int64_t patience_ns, int64_t most_ns)
 {
-    int64_t began = clock_steady(), progressed = began, seen = convert_counts().work_records;
+    int64_t began = clock_steady(), progressed = began, seen = progress();
     for (int64_t pause = 100 * NS_PER_US;; pause = min64(2 * pause, 20 * NS_PER_MS)) {
         if (activity_fetch())
             return;
-        int64_t now = clock_steady(), count = convert_counts().work_records;
+        int64_t now = clock_steady(), count = progress();
         progressed = count == seen ? progressed : now;
         seen = count;
         if (now - progressed > patience_ns || now - began > most_ns)

@@ -11,6 +11,8 @@ void activity_ask_nvlink(void);
 void activity_on_cuda_ready(void);
 /* Kernels, copies and memsets. Before CUPTI 13.0.1 switching them off can deadlock, so they then stay on. */
 bool activity_trace_work(bool on, struct error *err);
+/* Switches them off and on again, if they are wanted at all. Only for pause.c. */
+void activity_pause_work(bool pause);
 /* Ends the `concurrent` setting's serialisation. False if it has ended already. */
 bool activity_let_kernels_overlap(void);
 /* While any request stands, kernels are timed one by one and from outside. Concurrent tracing adds code to
@@ -28,7 +30,7 @@ void activity_hold_flushes(bool hold);
 void activity_take_over_flushing(bool ours);
 /* A forced flush also takes the records of unfinished work, which then never get their times. */
 void activity_flush(bool forced);
-/* Takes the records of all finished work that can be had. True if CUPTI holds no others. */
+/* Takes the records of all finished work that can be had. True if no others are to come. */
 bool activity_fetch(void);
 /* Flushes until recorded work has finished, for as long as some finishes within each `patience_ns`. */
 void activity_await_work(int64_t patience_ns, int64_t most_ns);

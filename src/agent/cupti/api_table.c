@@ -82,13 +82,15 @@ static const struct {
     {"StreamQuery", ROLE_QUERY},
     {"EventQuery", ROLE_QUERY},
     {"CtxCreate", ROLE_CONTEXT},
-    {"CtxDestroy", ROLE_CONTEXT},
-    {"CtxDetach", ROLE_CONTEXT},
+    {"CtxDestroy", ROLE_CONTEXT_END},
+    {"CtxDetach", ROLE_CONTEXT_END},
     {"GreenCtxCreate", ROLE_CONTEXT},
-    {"GreenCtxDestroy", ROLE_CONTEXT},
+    {"GreenCtxDestroy", ROLE_CONTEXT_END},
     {"DevicePrimaryCtxRetain", ROLE_CONTEXT},
-    {"DevicePrimaryCtxRelease", ROLE_CONTEXT},
-    {"DevicePrimaryCtxReset", ROLE_CONTEXT},
+    {"DevicePrimaryCtxRelease", ROLE_CONTEXT_END},
+    {"DevicePrimaryCtxReset", ROLE_CONTEXT_END},
+    {"GraphExecUpdate", ROLE_GRAPH_CHANGE},
+    {"GraphNodeSetEnabled", ROLE_GRAPH_CHANGE},
     {"ProfilerStart", ROLE_PROFILER_START},
     {"ProfilerStop", ROLE_PROFILER_STOP},
 };
@@ -120,7 +122,7 @@ static enum api_role role_of(bool driver, const char *action)
     for (size_t i = 0; i < COUNT_OF(driver_roles); i++)
         if (text_equals(action, driver_roles[i].name))
             return driver_roles[i].role;
-    return ROLE_OTHER;
+    return text_starts(action, "GraphExec") && strstr(action, "NodeSet") ? ROLE_GRAPH_CHANGE : ROLE_OTHER;
 }
 
 static bool is_listed(bool driver, bool work)
@@ -158,6 +160,8 @@ static size_t enable_domain(CUpti_CallbackDomain domain)
         classify(function, driver, name);
         /* The driver's working calls are followed even when unlisted, for launches, waits and ranges. */
         bool followed = function->does_work || function->role == ROLE_CONTEXT ||
+                        function->role == ROLE_CONTEXT_END ||
+                        (function->role == ROLE_GRAPH_CHANGE && agent.settings.graphs == GRAPHS_SAMPLED) ||
                         (function->role == ROLE_QUERY && waits_include_queries());
         if (function->listed || (driver && followed))
             enabled += cupti.cuptiEnableCallback(1, cupti_subscriber, domain, id) == CUPTI_SUCCESS;

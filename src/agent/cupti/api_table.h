@@ -20,7 +20,9 @@ enum api_role {
     ROLE_BLOCKING_COPY, /* It waits for the default stream, unless it stays on the GPU. */
     ROLE_COPY_TO_HOST,
     ROLE_QUERY,
-    ROLE_CONTEXT, /* May create or destroy one. */
+    ROLE_CONTEXT,      /* May create one. */
+    ROLE_CONTEXT_END,  /* May destroy one. */
+    ROLE_GRAPH_CHANGE, /* Of an executable graph. */
     ROLE_PROFILER_START,
     ROLE_PROFILER_STOP,
 };
@@ -34,6 +36,12 @@ struct api_function {
     bool listed; /* Its calls become rows. */
     _Atomic int64_t name_id;
 };
+
+/* Of a driver function: it does work other than waiting and marking. */
+static inline bool api_table_issues_work(const struct api_function *function)
+{
+    return function->does_work && (function->role < ROLE_SYNC_CONTEXT || function->role > ROLE_EVENT_RECORD);
+}
 
 /* Classifies every function, and enables the callbacks that the settings call for. */
 bool api_table_enable(struct error *err);

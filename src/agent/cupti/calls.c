@@ -2,9 +2,11 @@
 
 #include "agent/cupti/activity.h"
 #include "agent/cupti/api_table.h"
+#include "agent/cupti/graph_choice.h"
 #include "agent/cupti/graph_nodes.h"
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/origins.h"
+#include "agent/cupti/replays.h"
 #include "agent/cupti/waits.h"
 #include "agent/feature.h"
 #include "agent/nvtx/range_stack.h"
@@ -100,6 +102,8 @@ static void on_launch(struct thread *thread, const struct api_function *function
             row->range = call->range = range_stack_path(thread);
             note_origin(thread, data->correlationId);
         }
+        if (graph && replays_sampled)
+            replays_before(thread, function, &launch);
         if (agent.settings.gpu)
             record_row(ROW_LAUNCH, row);
         thread->launching = true;
@@ -110,6 +114,8 @@ static void on_launch(struct thread *thread, const struct api_function *function
         launch.captured = thread->captured;
         launch.failed = failed(data);
         bool withdrawn = thread->captured || failed(data);
+        if (graph && replays_sampled)
+            replays_after(thread, &launch);
         FEATURES_CALL(active_features, launch, &launch);
         if (withdrawn) {
             row->kind = LAUNCH_WITHDRAWN;
@@ -201,7 +207,7 @@ static void on_role(struct thread *thread, const struct api_function *function,
         on_sync(thread, function, data);
     else if (function->role >= ROLE_BLOCKING_COPY && function->role <= ROLE_QUERY)
         on_other_wait(thread, function, data);
-    else if (function->role == ROLE_CONTEXT)
+    else if (function->role == ROLE_CONTEXT || function->role == ROLE_CONTEXT_END)
         on_context_call(thread, entering);
     else if (function->role == (entering ? ROLE_PROFILER_STOP : ROLE_PROFILER_START))
         on_profiler_call(!entering);
@@ -268,12 +274,12 @@ static void on_api(struct thread *thread, CUpti_CallbackDomain domain, CUpti_Cal
         thread->noted_correlation = data->correlationId;
         note_origin(thread, data->correlationId);
     }
-    if (!entering && function->does_work &&
-        (function->role < ROLE_SYNC_CONTEXT || function->role > ROLE_EVENT_RECORD) &&
-        domain == CUPTI_CB_DOMAIN_DRIVER_API)
+    if (!entering && domain == CUPTI_CB_DOMAIN_DRIVER_API && api_table_issues_work(function))
         waits_note_work();
     if (thread->in_call)
         on_role(thread, function, data);
+    if (replays_sampled && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        replays_on_call(thread, function, data);
     FEATURES_CALL(active_features, call, domain, id, data);
     if (!entering && thread->in_call && thread->call_domain == domain && thread->slot->call.callback == id)
         end_call(thread, function, data);
@@ -285,6 +291,8 @@ static void on_graph_node(struct thread *thread, CUpti_CallbackId id, const CUpt
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && thread->launching &&
         (thread->launch.kind == LAUNCH_KERNEL || graph->nodeType == CU_GRAPH_NODE_TYPE_GRAPH))
         thread->captured = true;
+    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && replays_sampled)
+        replays_on_node(graph->nodeType);
     if (!cupti.cuptiGetGraphNodeId || cupti.cuptiGetGraphNodeId(graph->node, &node) != CUPTI_SUCCESS)
         return;
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
@@ -300,8 +308,10 @@ static void on_graph_node(struct thread *thread, CUpti_CallbackId id, const CUpt
 static void on_graph_destroy(const CUpti_GraphData *data)
 {
     uint32_t graph;
-    if (cupti.cuptiGetGraphId && cupti.cuptiGetGraphId(data->graph, &graph) == CUPTI_SUCCESS)
-        graph_nodes_on_destroy(graph);
+    if (!cupti.cuptiGetGraphId || cupti.cuptiGetGraphId(data->graph, &graph) != CUPTI_SUCCESS)
+        return;
+    graph_nodes_on_destroy(graph);
+    graph_choice_on_destroy(graph);
 }
 
 static COLD_PATH void on_resource(struct thread *thread, CUpti_CallbackId id, const CUpti_ResourceData *data)
@@ -352,6 +362,7 @@ bool calls_enable(struct error *err)
 {
     atomic_store(&kernel_launches, 0);
     origins_reset();
+    replays_start();
     if (!api_table_enable(err))
         return false;
     cupti.cuptiEnableDomain(1, cupti_subscriber, CUPTI_CB_DOMAIN_RESOURCE);

@@ -3,6 +3,7 @@
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/origins.h"
 #include "agent/cupti/topology.h"
+#include "agent/events/stopwatch.h"
 #include "agent/feature.h"
 #include "agent/session/record.h"
 #include "agent/session/timebase.h"
@@ -59,15 +60,18 @@ static bool starts_before_its_call(const struct work_row *work)
     return work->start < called - CLOCKS_DIFFER_NS && work->end > called - CLOCKS_DIFFER_NS;
 }
 
-/* Starts a row of `size` bytes with the shared columns; false if the work lies outside the window. */
-static bool begin_row(void *row, size_t size, struct work_row work)
+/* Starts a row with the shared columns; false if the work lies outside the window. */
+static bool begin_row(enum row_kind kind, void *row, struct work_row work)
 {
     if (!origins_apply(&work, true))
         return false;
     if (starts_before_its_call(&work))
         work.start = work.end = UNKNOWN;
-    memset(row, 0xff, size);
+    memset(row, 0xff, row_schemas[kind].field_count * sizeof(int64_t));
     memcpy(row, &work, sizeof work);
+    int64_t weight = origins_weight(&work);
+    if (weight)
+        stopwatch_sampling_of(kind, row)->weight = (double)weight;
     return true;
 }
 
@@ -84,7 +88,7 @@ static void withdraw_serial_times(struct kernel_row *row)
 static void convert_kernel(const CUpti_ActivityKernel10 *record)
 {
     struct kernel_row row;
-    if (!begin_row(&row, sizeof row, WORK_OF(record)))
+    if (!begin_row(ROW_KERNEL, &row, WORK_OF(record)))
         return;
     row.flags |= record->kind == CUPTI_ACTIVITY_KIND_KERNEL ? WORK_SERIALISED : 0;
     row.name = record_string(record->name);
@@ -132,7 +136,7 @@ static void finish_copy(struct copy_row *row, const CUpti_ActivityMemcpy6 *recor
 static void convert_copy(const CUpti_ActivityMemcpy6 *record)
 {
     struct copy_row row;
-    if (!begin_row(&row, sizeof row, WORK_OF(record)))
+    if (!begin_row(ROW_COPY, &row, WORK_OF(record)))
         return;
     if (cupti.can.counts_batches && record->copyCount > 1)
         row.copies = (int64_t)record->copyCount;
@@ -142,7 +146,7 @@ static void convert_copy(const CUpti_ActivityMemcpy6 *record)
 static void convert_peer_copy(const CUpti_ActivityMemcpyPtoP4 *record)
 {
     struct copy_row row;
-    if (!begin_row(&row, sizeof row, WORK_OF(record)))
+    if (!begin_row(ROW_COPY, &row, WORK_OF(record)))
         return;
     row.source_device = record->srcDeviceId;
     row.source_context = record->srcContextId;
@@ -154,7 +158,7 @@ static void convert_peer_copy(const CUpti_ActivityMemcpyPtoP4 *record)
 static void convert_memset(const CUpti_ActivityMemset4 *record)
 {
     struct memset_row row;
-    if (!begin_row(&row, sizeof row, WORK_OF(record)))
+    if (!begin_row(ROW_MEMSET, &row, WORK_OF(record)))
         return;
     row.flags |= record->flags & CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC ? WORK_ASYNC : 0;
     row.bytes = (int64_t)record->bytes;

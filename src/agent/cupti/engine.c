@@ -7,7 +7,9 @@
 #include "agent/cupti/calls.h"
 #include "agent/cupti/convert.h"
 #include "agent/cupti/flusher.h"
+#include "agent/cupti/graph_choice.h"
 #include "agent/cupti/loaded.h"
+#include "agent/cupti/replays.h"
 #include "agent/cupti/waits.h"
 #include "agent/session/timebase.h"
 
@@ -94,6 +96,7 @@ static bool start_thread(struct error *err)
 /* Finalizing after anything was switched off has left CUPTI unable to start again. */
 static void stop(bool leave)
 {
+    replays_stop();
     activity_flush(true);
     activity_take_over_flushing(false);
     calls_disable(!leave);
@@ -108,12 +111,14 @@ static void release(bool leave)
         cupti_subscriber = NULL;
         gate_unlock(GATE_OPEN);
     }
+    graph_choice_reset();
     buffers_release(!cupti_subscriber);
 }
 
 static void await_work(void)
 {
     activity_await_work(EXIT_PATIENCE_NS, EXIT_MOST_NS);
+    replays_stop();
     activity_flush(true);
 }
 

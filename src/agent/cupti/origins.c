@@ -18,7 +18,7 @@ struct slot {
 };
 
 static _Alignas(4096) struct {
-    struct slot calls[CALL_SLOTS], times[TIME_SLOTS];
+    struct slot calls[CALL_SLOTS], times[TIME_SLOTS], replays[TIME_SLOTS];
 } tables;
 
 static _Atomic int64_t recent_correlation, incomplete_work;
@@ -78,6 +78,23 @@ void origins_clone_node(uint64_t original, uint64_t clone)
     graph_nodes_put(clone, origin_of_node(original));
 }
 
+void origins_note_replay(uint32_t correlation, int64_t graph, int64_t weight)
+{
+    uint64_t key = (uint64_t)origins_widen(correlation);
+    put(&tables.replays[key % TIME_SLOTS], key, (uint64_t)graph << 32 | (uint64_t)weight);
+}
+
+static uint64_t replay_of(const struct work_row *work)
+{
+    uint64_t key = (uint64_t)work->correlation;
+    return work->node == UNKNOWN ? 0 : get(&tables.replays[key % TIME_SLOTS], key);
+}
+
+int64_t origins_weight(const struct work_row *work)
+{
+    return (uint32_t)replay_of(work);
+}
+
 /* If a later call has the slot, whatever this one left there is gone. */
 static uint64_t origin_of_call(uint64_t key)
 {
@@ -90,8 +107,11 @@ static uint64_t origin_of_call(uint64_t key)
 bool origins_apply(struct work_row *work, bool final)
 {
     uint64_t call = origin_of_call((uint64_t)work->correlation);
-    if (call == EXCLUDED)
+    uint64_t replay = replay_of(work);
+    if (call == EXCLUDED || (replay && !(uint32_t)replay))
         return false;
+    if (replay)
+        work->graph = (int64_t)(replay >> 32);
     uint64_t node = work->node == UNKNOWN ? 0 : origin_of_node((uint64_t)work->node);
     work->range = (int64_t)((call & ~INCOMPLETE) >> 32);
     work->capture_range = (int64_t)((node & ~INCOMPLETE) >> 32);

@@ -10,6 +10,8 @@ struct reading {
     int64_t before, started, returned, stopped;
     int64_t first, second; /* When the events came. */
     bool blocks;           /* The work's call may have waited for the work. */
+    bool
+        slow_call; /* It is a graph's under CUPTI: long, and about as much of it after the start as before. */
 };
 
 /* Sets the times of the work, and what was subtracted. */

@@ -84,7 +84,8 @@ struct lap *stopwatch_start(const struct timing *timing, struct quick_clock *clo
     lap->on_timed = timing->on_timed;
     lap->key = timing->key;
     bool ready = laps_event(lap, LAP_START) && laps_event(lap, LAP_STOP);
-    lap->reading = (struct reading){.before = quick_clock_read(clock), .blocks = timing->blocks};
+    lap->reading = (struct reading){
+        .before = quick_clock_read(clock), .blocks = timing->blocks, .slow_call = timing->slow_call};
     if (!ready || !put_event(lap, LAP_START)) {
         laps_give_back(lap);
         return NULL;

@@ -19,6 +19,7 @@ struct timing {
     /* If not NULL, it is told how long the work took, on any thread. */
     void (*on_timed)(uint64_t key, int64_t ns);
     uint64_t key;
+    bool slow_call; /* As in struct reading. */
 };
 
 static inline struct sampling_row *stopwatch_sampling_of(enum row_kind kind, void *row)

@@ -75,6 +75,7 @@ static void join_session(struct thread *thread)
     thread->slot = slot ? slot : &thread->spare;
     thread->in_call = thread->launching = false;
     thread->context_calls = 0;
+    thread->replay = (struct replay_call){0};
     thread->noted_correlation = UNKNOWN;
     thread->covers_version = 0;
     autograd_join(&thread->autograd, epoch);

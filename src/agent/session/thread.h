@@ -24,6 +24,14 @@ struct known_stream {
     int64_t id;
 };
 
+/* What a call in progress means to cupti/replays.c. */
+struct replay_call {
+    uint32_t graph;
+    int64_t began;
+    struct lap *lap; /* If it is a replay that is timed as a whole. */
+    bool forbids_pause;
+};
+
 struct thread {
     int64_t id;
     uint32_t epoch;
@@ -41,6 +49,7 @@ struct thread {
     bool waited;       /* For the GPU, in this call. */
     int context_calls; /* In progress, that hold off flushes. */
     int64_t sync_start;
+    struct replay_call replay;
     struct known_stream streams[THREAD_STREAM_CACHE];
 
     struct open_range *ranges;

@@ -221,8 +221,17 @@ static void add_memset(const struct work *work)
     buffers_add(&record, work, offsetof(CUpti_ActivityMemset4, start));
 }
 
+static void take_time(const char *setting)
+{
+    int64_t us = standin_setting(setting, 0);
+    if (us)
+        clock_sleep(us * NS_PER_US);
+}
+
 void records_work(const struct work *work)
 {
+    if (work->node)
+        take_time(enabled[work->kind] ? "STANDIN_TRACED_NODE_US" : "STANDIN_UNTRACED_NODE_US");
     if (work->function)
         add_kernel(work);
     else if (enabled[work->kind])
@@ -294,6 +303,7 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     enabled[kind] = false;
+    take_time("STANDIN_SWITCH_US");
     return CUPTI_SUCCESS;
 }
 

@@ -104,6 +104,13 @@ ENTRY(cuGraphLaunch, CUgraphExec ready, CUstream stream)
     DRIVER(cuGraphLaunch, launch(ready, stream), ready, stream);
 }
 
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec ready, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS *params)
+{
+    DRIVER(cuGraphExecKernelNodeSetParams_v2, (node->work.function = params->func, CUDA_SUCCESS), ready, node,
+           params);
+}
+
 /* An executable graph is destroyed as the clone inside it. */
 static CUresult destroy(CUgraph graph)
 {

@@ -239,6 +239,20 @@ STEP(graph, "[=COUNT] { STEPS }: captures them into a graph, and launches that s
     step_replay(step);
 }
 
+STEP(swap, "=SYMBOL: gives the first node of this thread's last graph that kernel")
+{
+    CUDA_KERNEL_NODE_PARAMS params = {load(step->arguments[0], NS_PER_US, false)};
+    cuGraphExecKernelNodeSetParams(ready, ready->graph.first, &params);
+}
+
+STEP(conditional, ": tells CUPTI of a conditional node")
+{
+    CUpti_GraphData data = {.node = &(struct CUgraphNode_st){.next = NULL},
+                            .nodeType = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    TELL_TOOL(resource, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+              &(CUpti_ResourceData){standin_context(), .resourceDescriptor = &data});
+}
+
 STEP(destroy, ": this thread's last graph")
 {
     RUNTIME(cudaGraphExecDestroy, v10000, cuGraphExecDestroy(ready), ready);

@@ -1,0 +1,21 @@
+/* Decides which replays of each graph have their nodes timed. Graphs are known by CUPTI's id.
+ *
+ * Readers give a replay that is timed as a whole the nodes of the others with its id. So the first with each
+ * id has its nodes timed, and a graph that the program changes gets a new id. */
+#pragma once
+
+#include "base/base.h"
+
+struct choice {
+    int64_t id; /* For the rows. */
+    bool whole;
+    int64_t weight; /* If not `whole`: one over the probability of that. */
+};
+
+/* For a launch that is about to be made. */
+struct choice graph_choice_make(uint32_t graph, bool may_be_whole);
+/* It has been made, and its call took so long. */
+void graph_choice_note(uint32_t graph, bool whole, int64_t call_ns);
+void graph_choice_on_change(uint32_t graph);
+void graph_choice_on_destroy(uint32_t graph);
+void graph_choice_reset(void);

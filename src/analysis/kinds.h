@@ -34,5 +34,10 @@ struct kernel_class {
 
 /* Takes a name from names_full. It tries hundreds of patterns, so ask once for each name. */
 struct kernel_class kinds_classify(const char *full);
+static inline bool kinds_is_matrix(enum kernel_kind kind)
+{
+    return kind == KERNEL_GEMM || kind == KERNEL_CONVOLUTION || kind == KERNEL_ATTENTION;
+}
+
 /* Such as "gemm". Scripts rely on these. */
 const char *kinds_key(enum kernel_kind kind);

@@ -54,10 +54,13 @@ def test_the_causes_of_idle_time_sum_to_it(recording):
 def test_steps_are_found_and_the_slow_ones_set_apart():
     steps = report(faulty("periodic_stall"), view="steps")
     [loop] = steps["steps"]
-    assert (loop["steps"], loop["operations"]) == (36 * 3, 3)  # Nothing but equal layers repeats here.
+    assert (loop["steps"] + loop["warm_up_steps"], loop["operations"]) == (
+        39 * 3,
+        3,
+    )  # Only equal layers repeat.
     assert [step["cause"] for step in steps["slow_steps"] if step["duration_ns"] > 10e6] == ["host"] * 3
     [training] = report(faulty("slow_loader"), view="steps")["steps"]
-    assert (training["steps"], training["operations"]) == (16, 23)
+    assert (training["steps"], training["warm_up_steps"], training["operations"]) == (18, 1, 23)
 
 
 def test_four_training_steps_win_over_their_layers():

@@ -3,7 +3,6 @@
 
 #include "analysis/explain/critical_path.h"
 #include "analysis/explain/findings.h"
-#include "analysis/explain/period.h"
 #include "analysis/explain/time_use.h"
 #include "base/text.h"
 #include "profile/lifetime.h"
@@ -322,47 +321,6 @@ static void steps_are_the_outer_loop_without_its_warm_up(void **state)
     outcome_free(&outcome);
 }
 
-static float weighs_one(const void *context, size_t at)
-{
-    (void)context;
-    (void)at;
-    return 1;
-}
-
-static size_t period_of(const char *letters)
-{
-    struct symbols symbols = {.count = strlen(letters), 26, weighs_one};
-    for (size_t i = 0; i < symbols.count; i++)
-        packed_set(&symbols.ids, i, letters[i] - 'a');
-    struct period period = {0};
-    period_find(&symbols, &period);
-    size_t rounds = 0;
-    for (size_t i = period.first; i < period.end; i++)
-        rounds += symbol_at(&symbols, i) == period.anchor;
-    packed_free(&symbols.ids);
-    return rounds;
-}
-
-static void periods_are_found_only_where_they_are(void **state)
-{
-    (void)state;
-    assert_int_equal(period_of("xyabcabcabcabcabcz"), 5);
-    assert_int_equal(period_of("aaaaaaa"), 7);
-    assert_int_equal(period_of("aaabaaabaaabaaab"), 4);
-    assert_int_equal(period_of("abcdefghijabcdefghikjabcdefghijabcdefghijabcdefghij"), 5);
-    assert_int_equal(period_of("abcdefghijklmnop"), 0);
-    assert_int_equal(period_of("aaaabcdefghijklmnop"), 0);
-    assert_int_equal(period_of("abab"), 0);
-    assert_int_equal(period_of("abcadeafg"), 0);
-    /* Forward, loss, backward and update, of which the first also sets up: three rounds, then two usual ones.
-     */
-    assert_int_equal(period_of("fgfgfglbcbcbciiiiiuu"
-                               "fgfgfglbcbcbcuu"
-                               "fgfgfglbcbcbcuu"),
-                     2);
-    assert_int_equal(period_of(""), 0);
-}
-
 static void joining(struct machine *machine, int number)
 {
     (void)number;
@@ -503,7 +461,6 @@ int main(void)
         cmocka_unit_test(allocation_and_stalls_are_diagnosed),
         cmocka_unit_test(a_small_grid_matters_only_when_it_runs_alone),
         cmocka_unit_test(steps_are_the_outer_loop_without_its_warm_up),
-        cmocka_unit_test(periods_are_found_only_where_they_are),
         cmocka_unit_test(the_critical_path_crosses_streams),
         cmocka_unit_test(any_program_is_accounted_for_and_replayed_exactly),
         cmocka_unit_test(work_that_follows_what_is_long_past_is_replayed_exactly),

@@ -122,7 +122,7 @@ static void each_path(const struct profile *profile, const struct process *only,
         if ((only && only != *process) || (!filter_keeps_process(filter_of(profile), *process)))
             continue;
         struct path path = {0};
-        flow_load(&path.flow, profile, *process);
+        flow_load(&path.flow, profile, *process, EXCERPT_WHOLE);
         flow_note_loss(&path.flow, table->report);
         trace_path(&path);
         if (path.count)

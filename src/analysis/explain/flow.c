@@ -3,6 +3,7 @@
 #include "analysis/health.h"
 #include "base/keymap.h"
 #include "base/text.h"
+#include "profile/names.h"
 #include "profile/ordered.h"
 #include "table/units.h"
 
@@ -250,6 +251,20 @@ static void list_devices(struct flow *flow)
     idmap_free(&seen);
 }
 
+static void classify_shapes(struct flow *flow)
+{
+    struct idmap first_of_name = {0};
+    vec_each (shape, &flow->shapes) {
+        int64_t first = idmap_get(&first_of_name, shape->name);
+        if (first == UNKNOWN)
+            idmap_put(&first_of_name, shape->name, (int64_t)flow->classes.count);
+        vec_push(&flow->classes, first != UNKNOWN ? flow->classes.at[first]
+                                 : shape->name    ? kinds_classify(names_full(flow->profile, shape->name))
+                                                  : (struct kernel_class){0});
+    }
+    idmap_free(&first_of_name);
+}
+
 /* A framework spends far longer on each call than C does, and on a slow host longer still. */
 static void measure_gaps(struct flow *flow)
 {
@@ -265,14 +280,17 @@ static void measure_gaps(struct flow *flow)
         min64(max64(LONG_GAP_TIMES * total / max64(count, 1), LONG_GAP_LEAST_NS), LONG_GAP_MOST_NS);
 }
 
-void flow_load(struct flow *flow, const struct profile *profile, const struct process *process)
+void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
+               int64_t most_work)
 {
-    *flow = (struct flow){profile, process, process->gaps, .disturbed = process->rows[ROW_COUNTER] > 0};
+    *flow = (struct flow){profile, process, excerpt_choose(profile, process, most_work),
+                          .disturbed = process->rows[ROW_COUNTER] > 0};
+    flow->unrecorded = excerpt_gaps(&flow->excerpt, process);
     struct loading loading = {flow, .recent = must_calloc(1, sizeof *loading.recent)};
     struct scan scan = {.kinds = KIND_BIT(ROW_API), .own_time = true, .visit = take, .context = &loading};
     scan.columns[ROW_API] = COLUMN_BIT(api, start) | COLUMN_BIT(api, end) | COLUMN_BIT(api, correlation) |
                             COLUMN_BIT(api, thread) | COLUMN_BIT(api, name) | COLUMN_BIT(api, stack);
-    ordered_scan(profile, process, &scan);
+    excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
     reserve_call_links(&flow->calls);
     keep_driving_threads(&loading);
 
@@ -281,7 +299,7 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
         COLUMN_BIT(kernel, start) | COLUMN_BIT(kernel, end) | COLUMN_BIT(kernel, correlation) |
         COLUMN_BIT(kernel, device) | COLUMN_BIT(kernel, stream) | COLUMN_BIT(kernel, graph) |
         COLUMN_BIT(kernel, stack) | COLUMN_BIT(kernel, flags) | COLUMN_BIT(kernel, name);
-    ordered_scan(profile, process, &scan);
+    excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
     reserve_work_links(&flow->works);
     keymap_free(&loading.sites);
     keymap_free(&loading.shapes);
@@ -290,6 +308,7 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
     vec_free(&loading.busy_until);
     free(loading.recent);
     list_devices(flow);
+    classify_shapes(flow);
     flow_link(flow);
     measure_gaps(flow);
 }
@@ -323,6 +342,8 @@ void flow_free(struct flow *flow)
 {
     vec_free(&flow->sites);
     vec_free(&flow->shapes);
+    vec_free(&flow->classes);
+    vec_free(&flow->unrecorded);
     free_calls(&flow->calls);
     free_works(&flow->works);
     vec_free(&flow->stalls);

@@ -8,6 +8,8 @@
  * only the members that are used are unpacked. */
 #pragma once
 
+#include "analysis/explain/excerpt.h"
+#include "analysis/kinds.h"
 #include "base/packed.h"
 #include "profile/gaps.h"
 #include "table/table.h"
@@ -79,12 +81,14 @@ struct packed_works {
 struct flow {
     const struct profile *profile;
     const struct process *process;
-    gap_list unrecorded; /* The process's own. */
+    struct excerpt excerpt;
+    gap_list unrecorded; /* The process's own, and what the excerpt skips. */
     VEC(struct site) sites;
     VEC(struct shape) shapes;
-    struct packed_calls calls; /* By start. Only of threads that issue GPU work or wait for it. */
-    struct packed_works works; /* By start. Only what was timed. */
-    VEC(struct stall) stalls;  /* By start. */
+    VEC(struct kernel_class) classes; /* By shape. */
+    struct packed_calls calls;        /* By start. Only of threads that issue GPU work or wait for it. */
+    struct packed_works works;        /* By start. Only what was timed. */
+    VEC(struct stall) stalls;         /* By start. */
     VEC(int64_t) devices;
     VEC(double) company_ns; /* By shape: its runs' durations, each times the kernels running as it began. */
     int64_t long_gap_ns;    /* Host time between two calls that is more than the cost of issuing work. */
@@ -95,8 +99,9 @@ struct flow {
     bool cut_short;         /* There was more than FLOW_MOST_ITEMS. */
 };
 
-/* Honours the profile's filter. */
-void flow_load(struct flow *flow, const struct profile *profile, const struct process *process);
+/* Honours the profile's filter. For `most_work`, see excerpt_choose. */
+void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
+               int64_t most_work);
 void flow_free(struct flow *flow);
 /* Warns if it was cut short. */
 void flow_note_loss(const struct flow *flow, struct report *report);
@@ -161,6 +166,21 @@ static ALWAYS_INLINE enum call_role flow_role(const struct flow *flow, uint32_t 
 static ALWAYS_INLINE const struct shape *flow_shape(const struct flow *flow, struct work work)
 {
     return &flow->shapes.at[work.shape];
+}
+
+static inline struct kernel_class flow_class(const struct flow *flow, const struct shape *shape)
+{
+    return flow->classes.at[shape - flow->shapes.at];
+}
+
+/* The end of the work that follows `first` and has the same call: of a graph's nodes, unless other work runs
+ * beside them. */
+static inline uint32_t flow_issued_end(const struct flow *flow, uint32_t first)
+{
+    uint32_t call = flow_work(flow, first).call, end = first + 1;
+    while (call != NO_INDEX && end < flow->works.count && flow_work(flow, end).call == call)
+        end++;
+    return end;
 }
 
 /* The shape of the first work that a call issued, or NULL. */

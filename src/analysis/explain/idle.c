@@ -33,6 +33,7 @@ static void pass_time(struct walk *walk, enum idle_cause cause, int64_t until, b
         int64_t from = max64(walk->now, walk->span->from), to = min64(until, walk->span->to);
         int64_t unrecorded = is_work ? 0 : gaps_ns(&walk->flow->unrecorded, from, to);
         walk->span->ns[cause] += max64(0, to - from) - unrecorded;
+        walk->span->transfer_ns += is_work && cause == IDLE_COPIES ? max64(0, to - from) : 0;
         walk->span->unrecorded_ns += unrecorded;
         if (walk->span->to > until)
             break;

@@ -3,8 +3,7 @@
 
 #include "table/units.h"
 
-/* Any thread loses the CPU for a time slice now and then: only more often, or for longer, is a finding. */
-#define PATTERN_LEAST_STEPS 3
+/* Any thread loses the CPU for a time slice now and then: only a longer loss is a finding. */
 #define HICCUP_NS (5 * NS_PER_MS)
 
 static const struct rule allocation = {
@@ -22,8 +21,8 @@ static const struct rule loading = {"loading", "Code is compiled or loaded while
 
 static const struct rule slow_steps = {
     "slow_steps", "A few steps take far longer than the rest",
-    "one step, or at most 1 in 8, exceeds the median by half, by 6 median deviations and by 200 us; 3 times, "
-    "or by 5 ms in all" LEAST_SAVING,
+    "one step, or at most 1 in 8, exceeds the median by half, by 6 median deviations and by 200 us; by 5 ms "
+    "in all" LEAST_SAVING,
     "Look at what happens only now and then before or in this call: logging, checkpoints, garbage "
     "collection, a new epoch or a new shape. Move it to another thread, or do it less often."};
 
@@ -104,7 +103,7 @@ static void judge_slow_steps(struct inquiry *inquiry)
         for (size_t part = 0; part < COUNT_OF(mean.ns); part++)
             mean.ns[part] += split->ns[part] / count;
     }
-    if (count < PATTERN_LEAST_STEPS && excess < HICCUP_NS)
+    if (excess < HICCUP_NS)
         return;
     enum idle_cause cause = idle_main_cause(&mean, &use->usual);
     /* Steps with more GPU work are another phase, such as validation. The other two are not the program's

@@ -1,142 +1,163 @@
 #include "analysis/explain/steps.h"
 
-#include "analysis/explain/period.h"
+#include "analysis/explain/loops/cut.h"
+#include "analysis/explain/loops/nest.h"
 #include "base/histogram.h"
+
+#include <ctype.h>
 
 /* A step is slow when it exceeds the median by all of these. */
 #define SLOW_MEDIAN_PARTS 2 /* Half the median, */
 #define SLOW_DEVIATIONS 6   /* this many median deviations, */
 #define SLOW_LEAST_NS (200 * NS_PER_US)
-/* Warm-up ends where this many steps in a row are not slow. */
+/* Warm-up ends where this many steps in a row are not slow. After so many, only loading code prolongs it. */
 #define SETTLED_STEPS 3
+#define EARLY_STEPS 5
 /* What follows the loop is a phase of its own if it holds one part in this many of the work. */
 #define SEQUEL_PARTS 5
+#define NAME_MOST_BYTES 24
 
-/* Where a symbol stands in the flow. */
-struct spot {
-    uint32_t call, work;
-};
-
-struct sequence {
-    const struct flow *flow;
-    struct symbols symbols;
-    struct packed calls; /* Of each symbol; empty if the symbols are the work itself. */
-    struct pool kinds;
-    struct idmap id_of; /* By site and shape. */
-};
-
-/* Sizes and streams may differ from step to step, so they are no part of a symbol. */
-static uint32_t symbol_id(struct sequence *sequence, const struct flow *flow, uint32_t site, uint32_t shape)
+static void add_bound(struct step_list *list, struct step step, unsigned flags)
 {
-    int64_t pair = (int64_t)((uint64_t)site << 32 | shape), id = idmap_get(&sequence->id_of, pair);
-    if (id != UNKNOWN)
-        return (uint32_t)id;
-    int64_t key[5] = {0};
-    if (site != NO_INDEX) {
-        key[0] = flow->sites.at[site].name;
-        key[1] = flow->sites.at[site].stack;
-    }
-    if (shape != NO_INDEX && (site == NO_INDEX || flow->sites.at[site].role != CALL_GRAPH)) {
-        key[2] = flow->shapes.at[shape].kind;
-        key[3] = flow->shapes.at[shape].name;
-        key[4] = flow->shapes.at[shape].copy_kind;
-    }
-    id = (int64_t)pool_add(&sequence->kinds, key, sizeof key);
-    idmap_put(&sequence->id_of, pair, id);
-    return (uint32_t)id;
+    packed_set(&list->starts, list->bounds, step.start);
+    packed_set(&list->calls, list->bounds, step.call);
+    packed_set(&list->works, list->bounds, step.work);
+    packed_set(&list->flags, list->bounds++, flags);
 }
 
-static struct spot spot_at(const struct sequence *sequence, size_t at)
+static void free_list(struct step_list *list)
 {
-    if (!sequence->calls.blocks.count)
-        return (struct spot){NO_INDEX, (uint32_t)at};
-    uint32_t call = flow_get_link(&sequence->calls, (uint32_t)at);
-    return (struct spot){call, flow_call(sequence->flow, call).work};
+    packed_free(&list->starts);
+    packed_free(&list->calls);
+    packed_free(&list->works);
+    packed_free(&list->flags);
+    list->bounds = 0;
 }
 
-HOT_PATH static float kernel_ns(const void *context, size_t at)
+/* Code that is compiled between two steps is for the later one, which so begins when the earlier has ended.
+ */
+static struct step with_compiling(const struct sequence *sequence, size_t from, struct step step)
 {
-    const struct sequence *sequence = context;
-    struct spot spot = spot_at(sequence, at);
-    if (spot.work == NO_INDEX)
-        return 0;
-    struct work work = flow_work(sequence->flow, spot.work);
-    return flow_shape(sequence->flow, work)->kind == ROW_KERNEL ? (float)(work.end - work.start) : 0;
+    const struct flow *flow = sequence->flow;
+    uint32_t first = sequence_call(sequence, from - 1) + 1;
+    bool loads = false;
+    for (uint32_t call = first; call < step.call; call++)
+        loads |= flow_role(flow, call) == CALL_LOAD;
+    while (loads && step.work > 1 && flow_work(flow, step.work - 1).call >= first)
+        step.work--;
+    return loads ? (struct step){min64(step.start, flow_work(flow, step.work - 1).end), first, step.work}
+                 : step;
 }
 
-static void add_symbol(struct sequence *sequence, const struct flow *flow, struct spot spot)
+/* Adds the step in [from, to) of the sequence, unless its work began before that of the step before. */
+static void add_step(struct step_list *list, const struct sequence *sequence, size_t from, size_t to,
+                     unsigned flags)
 {
-    uint32_t site = spot.call == NO_INDEX ? NO_INDEX : flow_call(flow, spot.call).site;
-    uint32_t shape = spot.work == NO_INDEX ? NO_INDEX : flow_work(flow, spot.work).shape;
-    size_t at = sequence->symbols.count++;
-    packed_set(&sequence->symbols.ids, at, symbol_id(sequence, flow, site, shape));
-    flow_set_link(&sequence->calls, (uint32_t)at, spot.call);
-    sequence->symbols.distinct = sequence->kinds.items.count;
-}
-
-/* The calls that issue work or may wait for it; in a recording without calls, the work itself. */
-static void spell(struct sequence *sequence, const struct flow *flow)
-{
-    bool issued = false;
-    for (uint32_t i = 0; i < flow->calls.count; i++) {
-        struct call call = flow_call(flow, i);
-        issued |= call.work != NO_INDEX;
-        if (call.work != NO_INDEX || (issued && flow_site(flow, call)->may_wait))
-            add_symbol(sequence, flow, (struct spot){i, call.work});
-    }
-    for (uint32_t i = 0; !issued && i < flow->works.count; i++)
-        add_symbol(sequence, flow, (struct spot){NO_INDEX, i});
-}
-
-static void add_bound(struct steps *steps, struct step step)
-{
-    packed_set(&steps->starts, steps->bounds, step.start);
-    packed_set(&steps->calls, steps->bounds, step.call);
-    packed_set(&steps->works, steps->bounds++, step.work);
-}
-
-static void add_step(struct steps *steps, const struct flow *flow, struct spot spot)
-{
-    if (!steps->bounds || spot.work > steps_at(steps, steps->bounds - 1).work)
-        add_bound(steps, (struct step){flow_work(flow, spot.work).start,
-                                       spot.call == NO_INDEX ? 0 : spot.call, spot.work});
+    size_t at = from;
+    while (at < to && sequence_work(sequence, at) == NO_INDEX)
+        at++;
+    if (at == to)
+        return;
+    uint32_t work = sequence_work(sequence, at);
+    struct step step = {flow_work(sequence->flow, work).start,
+                        sequence->has_calls ? sequence_call(sequence, at) : 0, work};
+    if (list->bounds && work && sequence->has_calls && flags & STEP_LOADS)
+        step = with_compiling(sequence, from, step);
+    if (!list->bounds || (step.work > step_list_at(list, list->bounds - 1).work &&
+                          step.start >= step_list_at(list, list->bounds - 1).start))
+        add_bound(list, step, flags);
 }
 
 /* The last step ends with the last work of its calls, whatever comes next. */
-static void close_steps(struct steps *steps, const struct flow *flow, const struct sequence *sequence,
-                        size_t end)
+static struct step closing_of(const struct sequence *sequence, struct step last, size_t end)
 {
-    struct step last = steps_at(steps, steps->bounds - 1);
-    struct spot spot = spot_at(sequence, end - 1);
-    struct step closing = {last.start, spot.call + 1, last.work};
+    const struct flow *flow = sequence->flow;
+    uint32_t call = sequence_call(sequence, end - 1), own = sequence_work(sequence, end - 1);
+    struct step closing = {last.start, call + 1, last.work};
     for (uint32_t i = last.work; i < flow->works.count; i++) {
         struct work work = flow_work(flow, i);
-        if (spot.call == NO_INDEX ? i <= spot.work : work.call <= spot.call) {
+        if (sequence->has_calls ? work.call <= call : i <= own) {
             closing.start = max64(closing.start, work.end);
             closing.work = i + 1;
         }
     }
-    add_bound(steps, closing);
+    return closing;
 }
 
-static void cut_steps(struct steps *steps, const struct flow *flow, const struct sequence *sequence,
-                      const struct period *period)
+static void mark_torn(struct step_list *list, const struct excerpt *excerpt)
 {
-    bool due = false;
-    for (size_t i = 0; i < period->end; i++) {
-        due |= i + period->lead < period->end &&
-               symbol_at(&sequence->symbols, i + period->lead) == period->anchor;
-        if (i == period->first)
-            steps->warm_up = steps->bounds;
-        if (due && spot_at(sequence, i).work != NO_INDEX) {
-            add_step(steps, flow, spot_at(sequence, i));
-            due = false;
-        }
+    for (size_t step = 0; !excerpt_is_whole(excerpt) && step + 1 < list->bounds; step++)
+        for (size_t part = 1; part < excerpt->count; part++)
+            if (step_list_at(list, step).start < excerpt->parts[part].start &&
+                step_list_at(list, step + 1).start >= excerpt->parts[part - 1].end)
+                packed_set(&list->flags, step, STEP_TORN);
+}
+
+static void list_steps(struct steps *steps, const struct sequence *sequence, const struct pattern *main,
+                       const struct pattern *inner)
+{
+    cuts outer = cut_main(sequence, main), starts = {0};
+    for (size_t i = 0; i + 1 < outer.count; i++) {
+        size_t from = outer.at[i], to = outer.at[i + 1], before = steps->main.bounds;
+        unsigned flags = (sequence_loads(sequence, from, to) ? STEP_LOADS : 0) |
+                         (cut_is_mixed(sequence, main, from, to) ? STEP_MIXED : 0);
+        add_step(&steps->main, sequence, from, to, flags);
+        if (!inner || steps->main.bounds == before)
+            continue;
+        starts.count = 0;
+        cut_inner(&starts, sequence, inner, from, to);
+        add_bound(&steps->inner, steps_at(steps, before), 0);
+        for (size_t j = 1; j < starts.count; j++)
+            add_step(&steps->inner, sequence, starts.at[j], to, 0);
     }
-    if (steps->bounds >= steps->warm_up + PERIOD_LEAST_REPEATS - 1)
-        close_steps(steps, flow, sequence, period->end);
-    else
-        steps_free(steps);
+    if (steps->main.bounds > RHYTHM_LEAST_ROUNDS) {
+        struct step closing =
+            closing_of(sequence, steps_at(steps, steps->main.bounds - 1), outer.at[outer.count - 1]);
+        add_bound(&steps->main, closing, 0);
+        if (inner)
+            add_bound(&steps->inner, closing, 0);
+        mark_torn(&steps->main, &sequence->flow->excerpt);
+    } else {
+        free_list(&steps->main);
+        free_list(&steps->inner);
+    }
+    vec_free(&outer);
+    vec_free(&starts);
+}
+
+/* A range's name without the number that it ends in. */
+static char *name_of(const struct steps *steps, int64_t range)
+{
+    const struct profile *profile = steps->flow->profile;
+    const char *name = profile_string(profile, profile->frames.at[range].name);
+    size_t length = range ? strcspn(name, "0123456789") : 0;
+    while (length && (ispunct((unsigned char)name[length - 1]) || name[length - 1] == ' '))
+        length--;
+    return length && length <= NAME_MOST_BYTES ? must_strndup(name, length)
+                                               : must_strdup(steps->has_prefill ? "request" : "step");
+}
+
+static void find_loops(struct steps *steps)
+{
+    struct sequence sequence;
+    struct sample sample;
+    sequence_spell(&sequence, steps->flow);
+    sample_take(&sample, &sequence);
+    rhythms all = rhythms_find(&sample);
+    struct nest nest = nest_find(&sample, &all);
+    if (nest.main) {
+        struct pattern main = pattern_learn(&sample, nest.main),
+                       inner = nest.inner ? pattern_learn(&sample, nest.inner) : (struct pattern){0};
+        list_steps(steps, &sequence, &main, nest.inner ? &inner : NULL);
+        steps->has_prefill = nest.has_prefill;
+        steps->epoch_steps = nest.epoch_steps;
+        steps->name = name_of(steps, main.range);
+        free(main.presence);
+        free(inner.presence);
+    }
+    vec_free(&all);
+    sample_free(&sample);
+    sequence_free(&sequence);
 }
 
 static int64_t median_distance(const struct steps *steps, int64_t from)
@@ -157,17 +178,27 @@ static void find_usual(struct steps *steps)
         steps->median_ns + max64(max64(steps->median_ns / SLOW_MEDIAN_PARTS, noise), SLOW_LEAST_NS);
 }
 
+/* A program that has warmed up may wait for its input, for longer than all its later steps take. */
+static size_t after_early_pause(const struct steps *steps, size_t warm_up)
+{
+    int64_t end = steps_at(steps, steps_count(steps)).start;
+    for (size_t i = warm_up; i < steps_count(steps) / 4; i++)
+        if (!steps_flags(steps, i) && steps_duration(steps, i) > end - steps_at(steps, i + 1).start)
+            warm_up = i + 1;
+    return warm_up;
+}
+
 static void set_apart(struct steps *steps)
 {
     find_usual(steps);
     /* A loop that never settles for long has only its first slow steps for warm-up. */
-    size_t first = steps->warm_up, limit = first + steps_steady(steps) / 2, leading = first, settled = first;
+    size_t limit = steps_count(steps) / 2, leading = 0, settled = 0;
     while (leading < limit && steps_is_slow(steps, leading))
         leading++;
-    for (size_t i = first; i < settled + SETTLED_STEPS && i < steps_count(steps); i++)
-        if (steps_is_slow(steps, i))
+    for (size_t i = 0; i < settled + SETTLED_STEPS && i < steps_count(steps); i++)
+        if (steps_is_slow(steps, i) && (i < EARLY_STEPS || i < leading || steps_flags(steps, i) & STEP_LOADS))
             settled = i + 1;
-    steps->warm_up = settled <= limit ? settled : leading;
+    steps->warm_up = after_early_pause(steps, settled <= limit ? settled : leading);
     find_usual(steps);
     for (size_t i = steps->warm_up; i < steps_count(steps); i++)
         steps->slow += steps_is_slow(steps, i);
@@ -188,7 +219,7 @@ static void narrow_window(struct steps *steps, const struct flow *flow)
     window->first_call = first.call;
     window->first_work = first.work;
     window->from = first.start;
-    if ((flow->works.count - end.work) * SEQUEL_PARTS < flow->works.count - first.work &&
+    if ((flow->works.count - end.work) * SEQUEL_PARTS < flow->works.count - first.work ||
         busy_ns(flow, end.work, flow->works.count) * SEQUEL_PARTS <
             busy_ns(flow, first.work, flow->works.count)) {
         window->end_call = end.call;
@@ -197,7 +228,7 @@ static void narrow_window(struct steps *steps, const struct flow *flow)
     }
 }
 
-HOT_PATH void steps_find(struct steps *steps, const struct flow *flow)
+void steps_find(struct steps *steps, const struct flow *flow)
 {
     *steps = (struct steps){flow};
     if (!flow->works.count)
@@ -206,16 +237,8 @@ HOT_PATH void steps_find(struct steps *steps, const struct flow *flow)
     steps->window = (struct window){
         first.call == NO_INDEX ? 0 : first.call, flow->calls.count, 0, flow->works.count, first.start,
         flow_work(flow, flow->last).end};
-    struct sequence sequence = {flow, {.weight = kernel_ns, .context = &sequence}};
-    struct period period;
-    spell(&sequence, flow);
-    if (period_find(&sequence.symbols, &period))
-        cut_steps(steps, flow, &sequence, &period);
-    packed_free(&sequence.symbols.ids);
-    packed_free(&sequence.calls);
-    pool_free(&sequence.kinds);
-    idmap_free(&sequence.id_of);
-    if (steps->bounds) {
+    find_loops(steps);
+    if (steps_count(steps)) {
         set_apart(steps);
         narrow_window(steps, flow);
     }
@@ -223,8 +246,43 @@ HOT_PATH void steps_find(struct steps *steps, const struct flow *flow)
 
 void steps_free(struct steps *steps)
 {
-    packed_free(&steps->starts);
-    packed_free(&steps->calls);
-    packed_free(&steps->works);
-    steps->bounds = steps->warm_up = 0;
+    free_list(&steps->main);
+    free_list(&steps->inner);
+    free(steps->name);
+}
+
+static struct step_view view_of(const struct steps *steps, const struct step_list *list, size_t step)
+{
+    struct step own = step_list_at(list, step), next = step_list_at(list, step + 1);
+    return (struct step_view){own.start, next.start, flow_recorded_ns(steps->flow, own.start, next.start),
+                              .work = next.work - own.work};
+}
+
+void steps_each(const struct steps *steps, void (*visit)(void *context, const struct step_view *step),
+                void *context)
+{
+    bool numbered = true;
+    for (size_t step = 0, inner = 0; step < steps_count(steps); step++) {
+        bool torn = steps_flags(steps, step) & STEP_TORN;
+        struct step_view view = view_of(steps, &steps->main, step);
+        view.number = (numbered &= !torn) ? (int64_t)step + 1 : UNKNOWN;
+        view.kind = steps->name;
+        view.mixed = steps_flags(steps, step) & STEP_MIXED;
+        view.state = step < steps->warm_up        ? STEP_WARM_UP
+                     : steps_is_slow(steps, step) ? STEP_SLOW
+                                                  : STEP_STEADY;
+        if (!torn)
+            visit(context, &view);
+        for (int64_t count = 1;
+             inner + 1 < steps->inner.bounds && step_list_at(&steps->inner, inner).start < view.end;
+             inner++, count++) {
+            struct step_view part = view_of(steps, &steps->inner, inner);
+            part.number = steps->has_prefill && count > 1 ? count - 1 : count;
+            part.depth = 1;
+            part.kind = !steps->has_prefill ? "inner step" : count == 1 ? "prefill" : "token";
+            part.state = step < steps->warm_up ? STEP_WARM_UP : STEP_STEADY;
+            if (!torn && part.ns > 0)
+                visit(context, &part);
+        }
+    }
 }

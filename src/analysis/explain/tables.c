@@ -22,17 +22,9 @@ static void gather_devices(struct time_tables *tables, const struct time_use *us
     }
 }
 
-static void gather_steps(struct time_tables *tables, const struct time_use *use)
+static void gather_slow_steps(struct time_tables *tables, const struct time_use *use)
 {
     const struct steps *steps = &use->steps;
-    struct step first = steps_at(steps, steps->warm_up), end = steps_at(steps, steps_count(steps));
-    vec_push(
-        &tables->loops,
-        (struct loop_time){use->flow.process, (int64_t)steps_steady(steps), (int64_t)steps->warm_up,
-                           (int64_t)steps->slow, steps->median_ns, steps->slow_ns,
-                           llround((double)(end.work - first.work) / (double)steps_steady(steps)),
-                           flow_work(&use->flow, 0).start, first.start, end.start,
-                           idle_main_cause(time_use_idle(use, 0, BEFORE_WINDOW), &(struct idle_split){0})});
     const struct idle_split *split = use->slow.at;
     for (size_t i = steps->warm_up; i < steps_count(steps); i++) {
         if (!steps_is_slow(steps, i))
@@ -50,8 +42,10 @@ void tables_gather(void *tables, const struct time_use *use)
     if (use->no_timeline)
         return;
     gather_devices(tables, use);
-    if (steps_count(&use->steps))
-        gather_steps(tables, use);
+    if (steps_count(&use->steps)) {
+        tables_gather_loops(tables, use);
+        gather_slow_steps(tables, use);
+    }
 }
 
 /* The terminal shows whose a row is only if that can differ. */
@@ -150,12 +144,12 @@ static int slowest_first(const void *a, const void *b)
 static void add_slow_steps(struct time_tables *tables, const struct profile *profile, struct report *report)
 {
     const struct column columns[] = {
-        {"pid", "Process", UNIT_ID, shown_if(tables->loops.count > 1)},
+        {"pid", "Process", UNIT_ID, shown_if(tables_have_several(tables))},
         {"step", "Step", UNIT_ID},
         {"start_ns", "Start", UNIT_TIME},
         {"duration_ns", "Duration", UNIT_NS},
         {"excess_ns", "Over the median", UNIT_NS},
-        {"cause", "Mostly", UNIT_TEXT},
+        {"cause", "Main cause", UNIT_TEXT},
     };
     struct table *table = report_add_table(report, "slow_steps", "Slow steps", columns, COUNT_OF(columns));
     table->screen_rows = SCREEN_ROWS;
@@ -172,37 +166,7 @@ static void add_slow_steps(struct time_tables *tables, const struct profile *pro
 
 void tables_add_steps(struct time_tables *tables, const struct profile *profile, struct report *report)
 {
-    const struct column columns[] = {
-        {"pid", "Process", UNIT_ID, shown_if(tables->loops.count > 1)},
-        {"steps", "Steady", UNIT_COUNT},
-        {"median_ns", "Median", UNIT_NS},
-        {"operations", "GPU operations", UNIT_COUNT},
-        {"slow_steps", "Slow", UNIT_COUNT},
-        {"slow_above_ns", "Slow above", UNIT_NS, COLUMN_DATA_ONLY},
-        {"warm_up_steps", "Warm-up steps", UNIT_COUNT},
-        {"warm_up_ns", "Warm-up", UNIT_NS},
-        {"warm_up_cause", "Mostly", UNIT_TEXT, COLUMN_OPTIONAL},
-        {"start_ns", "Start", UNIT_TIME, COLUMN_DATA_ONLY},
-        {"end_ns", "End", UNIT_TIME, COLUMN_DATA_ONLY},
-    };
-    struct table *table = report_add_table(report, "steps", "Repeating steps", columns, COUNT_OF(columns));
-    table->screen_rows = 2 * SCREEN_ROWS;
-    vec_each (loop, &tables->loops) {
-        int64_t values[] = {loop->process->info.pid,
-                            loop->count,
-                            loop->median_ns,
-                            loop->work_per_step,
-                            loop->slow,
-                            loop->slow_ns,
-                            loop->warm_up,
-                            loop->steady_start - loop->start -
-                                gaps_ns(&loop->process->gaps, loop->start, loop->steady_start)};
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            table_int(table, values[i]);
-        table_text(table, loop->steady_start > loop->start ? idle_labels[loop->warm_up_cause].key : NULL);
-        table_int(table, profile_since_start(profile, loop->steady_start));
-        table_int(table, profile_since_start(profile, loop->end));
-    }
+    tables_add_loops(tables, profile, report, true);
     add_slow_steps(tables, profile, report);
     if (tables->devices.count && !tables->loops.count)
         report_note(report, NOTE_INFO, "No repeating steps were found, so no warm-up is set apart.");
@@ -211,6 +175,8 @@ void tables_add_steps(struct time_tables *tables, const struct profile *profile,
 void tables_free(struct time_tables *tables)
 {
     vec_free(&tables->devices);
+    vec_each (loop, &tables->loops)
+        free(loop->kind);
     vec_free(&tables->loops);
     vec_free(&tables->slow_steps);
 }

@@ -9,11 +9,18 @@ struct device_time {
     struct idle_split whole, steady; /* `steady` is empty when no steps were found. */
 };
 
+/* The steady steps of one loop, or those of one kind. */
 struct loop_time {
     const struct process *process;
-    int64_t count, warm_up, slow, median_ns, slow_ns, work_per_step;
-    int64_t start, steady_start, end;
-    enum idle_cause warm_up_cause;
+    char *kind; /* Owned. */
+    int depth;  /* 0 for the main loop, 1 inside it and -1 around it. */
+    bool is_main, estimated;
+    int64_t count, median_ns, mean_ns, work_per_step;
+    double per_step; /* How many there are for each step of the main loop. */
+    /* These are UNKNOWN but for the main loop. */
+    int64_t warm_up, warm_up_ns, slow, slow_ns, start, end;
+    double busy_share;
+    const char *warm_up_cause; /* Or NULL. */
 };
 
 struct slow_step {
@@ -36,3 +43,15 @@ void tables_add_idle(const struct time_tables *tables, const struct profile *pro
 /* "steps" and "slow_steps". */
 void tables_add_steps(struct time_tables *tables, const struct profile *profile, struct report *report);
 void tables_free(struct time_tables *tables);
+
+/* loop_table.c */
+void tables_gather_loops(struct time_tables *tables, const struct time_use *use);
+/* "steps" alone, which the terminal leaves out unless it is `shown`. */
+void tables_add_loops(const struct time_tables *tables, const struct profile *profile, struct report *report,
+                      bool shown);
+
+static inline bool tables_have_several(const struct time_tables *tables)
+{
+    return tables->loops.count &&
+           tables->loops.at[0].process != tables->loops.at[tables->loops.count - 1].process;
+}

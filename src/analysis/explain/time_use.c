@@ -46,11 +46,11 @@ static void split_slow_steps(struct time_use *use)
         use->usual.ns[part] /= (int64_t)steps_steady(steps);
 }
 
-static void measure_process(struct time_use *use, const struct profile *profile,
-                            const struct process *process)
+void time_use_measure(struct time_use *use, const struct profile *profile, const struct process *process,
+                      int64_t most_work)
 {
     *use = (struct time_use){0};
-    flow_load(&use->flow, profile, process);
+    flow_load(&use->flow, profile, process, most_work);
     if ((use->no_timeline = timeline_flaw(&use->flow)))
         return;
     steps_find(&use->steps, &use->flow);
@@ -59,12 +59,18 @@ static void measure_process(struct time_use *use, const struct profile *profile,
         split_slow_steps(use);
 }
 
-static void time_use_free(struct time_use *use)
+void time_use_free(struct time_use *use)
 {
     flow_free(&use->flow);
     steps_free(&use->steps);
     vec_free(&use->idle);
     vec_free(&use->slow);
+}
+
+bool time_use_applies(const struct profile *profile, const struct process *process)
+{
+    return filter_keeps_process(filter_of(profile), process) &&
+           process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET];
 }
 
 void time_use_each(const struct profile *profile, struct report *report,
@@ -74,11 +80,10 @@ void time_use_each(const struct profile *profile, struct report *report,
     bool any = false;
     vec_each (each, &profile->processes) {
         const struct process *process = *each;
-        if ((!filter_keeps_process(filter_of(profile), process)) ||
-            !(process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET]))
+        if (!time_use_applies(profile, process))
             continue;
         struct time_use use;
-        measure_process(&use, profile, process);
+        time_use_measure(&use, profile, process, EXCERPT_WHOLE);
         if (use.no_timeline && use.no_timeline != flaw)
             report_note(report, NOTE_INFO, "Idle time and steps are not analysed, because %s.",
                         flaw = use.no_timeline);

@@ -20,7 +20,13 @@ struct time_use {
 
 enum time_use_period { BEFORE_WINDOW, IN_WINDOW, AFTER_WINDOW, TIME_USE_PERIODS };
 
-/* Measures each process that the filter keeps and that has GPU work, one at a time. Notes what was left out.
+/* For `most_work`, see excerpt_choose. `use` must stay where it is. */
+void time_use_measure(struct time_use *use, const struct profile *profile, const struct process *process,
+                      int64_t most_work);
+void time_use_free(struct time_use *use);
+/* Whether the filter keeps it, and it has GPU work. */
+bool time_use_applies(const struct profile *profile, const struct process *process);
+/* Measures each process that it applies to, whole and one at a time. Notes what was left out.
  */
 void time_use_each(const struct profile *profile, struct report *report,
                    void (*visit)(void *context, const struct time_use *use), void *context);

@@ -62,6 +62,13 @@ def long_run(scratch: Path) -> None:
     )
 
 
+def light_run(scratch: Path) -> None:
+    run = generate(scratch / "light", "--launches 10000000 --streams 4 --light 128")
+    assert launches_in(run) == 10_000_000
+    seconds, _ = measure("Summary of 10M launches, recorded lightly", "report", run)
+    peers.verdict("Its time", seconds, 1, " s")
+
+
 def wide_job(scratch: Path) -> None:
     shape = "--ranks 1024 --launches 100000 --kernels 200 --killed 5 --hosts 128 --skew 9000 --straggler 700"
     job = generate(scratch / "job", shape)
@@ -75,4 +82,5 @@ def wide_job(scratch: Path) -> None:
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
 with tempfile.TemporaryDirectory() as folder:
     long_run(Path(folder))
+    light_run(Path(folder))
     wide_job(Path(folder))

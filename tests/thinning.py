@@ -14,6 +14,7 @@ GPU = [
 ]
 LIGHT = [("fact", {"key": "engine", "value": "light"}), *GPU]
 EXITED = ("ending", {"how": "exit", "status": 0})
+MS = 1_000_000
 COUNTED = 32
 BLOCK = 128 | 1 << 12 | 1 << 24
 
@@ -35,6 +36,46 @@ def work(kind, correlation, start, ns, /, **columns):
 def timed(correlation, name, start, ns, blocks=1, **columns):
     shape = {"grid_x": blocks, "grid_y": 1, "grid_z": 1, "block_x": 128, "block_y": 1, "block_z": 1}
     return work("kernel", correlation, start, ns, name=name, dynamic_shared=0, **shape, **columns)
+
+
+def steady(name, first, launches, ns, every=10, blocks=1, **columns):
+    """Launches 1 ms apart, of which one in `every` is timed."""
+    return [
+        timed(call, name, call * MS, ns, blocks, issued=call * MS, weight=every, **columns)
+        if call % every == 0
+        else counted(call, name, call * MS, blocks, **columns)
+        for call in range(first, first + launches)
+    ]
+
+
+def replay(call, ns=MS // 2, graph=3, **columns):
+    return work("replay", call, call * MS, ns, graph=graph, issued=call * MS, weight=1, **columns)
+
+
+def node(number, name, **columns):
+    shape = {"grid": grid(4), "block": BLOCK}
+    return "node", {"graph": 3, "node": number, "kind": "kernel", "name": name, **shape, **columns}
+
+
+def mark(call, reached):
+    return "progress", {"time": call * MS, "context": 1, "stream": 7, "correlation": call, "reached": reached}
+
+
+def sampled_graph(replays, second=lambda call: True):
+    rows = [
+        ("fact", {"key": "graphs", "value": "sample"}),
+        *GPU,
+        ("frame", {"kind": "range", "name": "step"}),
+    ]
+    for call in range(replays):
+        of = {"graph": 3, "weight": 10, "range": 1}
+        if call % 10:
+            rows.append(replay(call, range=1))
+            continue
+        rows.append(timed(call, "attend", call * MS, 100_000, node=1, **of))
+        if second(call):
+            rows.append(timed(call, "gemm", call * MS + 100_000, 300_000, node=2, **of))
+    return [*rows, timed(replays, "eager", replays * MS, 5000), EXITED]
 
 
 def adaptive(seen, mean_ns):

@@ -38,6 +38,7 @@
     X(slower, 0, "percent by which the first kernel is slower") \
     X(numbered, 0, "1 puts each launch in a range with a name of its own, as PyTorch's emit_nvtx does") \
     X(graph, 0, "1 launches each step as one graph") \
+    X(light, 0, "records as the light engine does, and times one launch in so many") \
     X(seed, 1, "of the jitter")
 static struct {
 #define X(name, fallback, meaning) int64_t name;
@@ -120,6 +121,8 @@ static void describe(struct rank *rank)
                                      233472, 65536, 49152, 1024});
     builder_row(builder, ROW_CONTEXT, &(struct context_row){rank->now, 1, 0, FIRST_STREAM, UNKNOWN});
     builder_fact(builder, "api", "work");
+    if (options.light)
+        builder_fact(builder, ENGINE_FACT, ENGINE_LIGHT);
     static const char *const calls[] = {"cudaMemcpyAsync", "cudaLaunchKernel", "cudaGraphLaunch",
                                         "cudaDeviceSynchronize"};
     static const char *const phases[] = {"forward", "backward", "optimizer"};
@@ -190,8 +193,11 @@ static void add_batch(struct rank *rank)
 static void add_kernel(struct rank *rank, int64_t number, int64_t range, int64_t step_end)
 {
     int64_t stream = number % options.streams, name = rank->kernel_names[number];
-    if (!options.graph || number == 0) {
+    int64_t issued = rank->now;
+    bool counted = options.light && !options.graph && uniform(&rank->random) * (double)options.light >= 1;
+    if (!options.graph || number == 0)
         add_call(rank, options.graph ? CALL_GRAPH : CALL_LAUNCH, range, 0);
+    if ((!options.graph || number == 0) && !counted) {
         builder_row(rank->builder, ROW_LAUNCH,
                     &(struct launch_row){rank->correlation, options.graph ? LAUNCH_GRAPH : LAUNCH_KERNEL,
                                          options.graph ? 0 : name, 1, FIRST_STREAM + stream, UNKNOWN, range,
@@ -231,7 +237,18 @@ static void add_kernel(struct rank *rank, int64_t number, int64_t range, int64_t
         kernel.node = (INT64_C(1) << 32) + number;
     }
     row_clear((struct sampling_row *)&kernel.issued);
-    builder_row(rank->builder, ROW_KERNEL, &kernel);
+    if (options.light) {
+        kernel.issued = issued;
+        kernel.weight = (double)options.light;
+    }
+    if (counted)
+        builder_row(rank->builder, ROW_COUNTED,
+                    &(struct counted_row){
+                        issued, kernel.correlation, name, 1, kernel.stream, range, 0,
+                        counted_grid((uint32_t)kernel.grid_x, 1, 1),
+                        counted_block((uint32_t)kernel.block_x, 1, 1, (uint32_t)kernel.dynamic_shared)});
+    else
+        builder_row(rank->builder, ROW_KERNEL, &kernel);
 }
 
 static void add_numbered(struct rank *rank, int64_t number, int64_t range, int64_t step_end)
@@ -285,7 +302,7 @@ static bool write_rank(const char *folder, int64_t number, struct error *err)
         add_step(&rank, start + step * step_ns);
     builder_row(rank.builder, ROW_ENDING,
                 &(struct ending_row){rank.now, killed ? ENDED_SIGNAL : ENDED_EXIT, killed ? 9 : 0,
-                                     killed ? UNKNOWN : 1});
+                                     killed || options.light ? UNKNOWN : 1});
     bool written = builder_finish(rank.builder, err);
     close(fd);
     free(rank.kernel_names);

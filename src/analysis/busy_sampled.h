@@ -1,4 +1,4 @@
-/* What a sampled recording's untimed work adds to a GPU's busy time. For busy.c's use. */
+/* What a sampled recording's untimed work adds to a GPU's busy time. */
 #pragma once
 
 #include "analysis/estimate.h"

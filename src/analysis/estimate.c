@@ -1,7 +1,5 @@
 #include "analysis/estimate.h"
 
-#include "base/real.h"
-
 #include <stdio.h>
 
 void estimate_add_sampled(struct estimate *estimate, const struct stratum *stratum, enum row_kind kind,
@@ -22,11 +20,7 @@ void estimate_add_sampled(struct estimate *estimate, const struct stratum *strat
     } else if (isnan(stratum->mean_ns)) {
         *(stratum->is_node ? &estimate->in_replays : &estimate->unknown) += count;
     } else {
-        estimate->guessed += count;
-        estimate->guess_ns += stratum->mean_ns;
-        estimate->spread_ns += stratum->spread_ns;
-        estimate->variance += stratum->variance;
-        estimate->bias_ns += stratum->bias_ns;
+        estimate_guess(estimate, stratum, count);
     }
 }
 
@@ -69,6 +63,24 @@ struct figure estimate_figure(const struct estimate *estimate)
     figure.error_ns = figure.partial ? UNKNOWN : real_to_int(ceil(error));
     figure.ns = figure.partial && !figure.calls ? UNKNOWN : figure.ns;
     return figure;
+}
+
+struct figure estimate_known_figure(const struct estimate *estimate)
+{
+    struct figure figure = estimate_figure(estimate);
+    if (!figure.calls)
+        figure.ns = figure.error_ns = UNKNOWN;
+    return figure;
+}
+
+void estimate_join_figures(struct figure *into, struct figure from)
+{
+    into->ns += max64(from.ns, 0);
+    into->samples += from.samples;
+    into->calls += from.calls;
+    into->estimated |= from.estimated;
+    into->partial |= from.partial;
+    into->error_ns = into->partial ? UNKNOWN : into->error_ns + from.error_ns;
 }
 
 struct shown estimate_mark(struct figure figure)

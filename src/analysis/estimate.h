@@ -3,6 +3,7 @@
  * sum. */
 #pragma once
 
+#include "base/real.h"
 #include "profile/profile.h"
 #include "table/units.h"
 
@@ -33,6 +34,22 @@ static inline int64_t estimate_timed_ns(const struct work_row *work)
                : UNKNOWN;
 }
 
+static inline void estimate_guess(struct estimate *estimate, const struct stratum *stratum, int64_t count)
+{
+    estimate->guessed += count;
+    estimate->guess_ns += stratum->mean_ns;
+    estimate->spread_ns += stratum->spread_ns;
+    estimate->variance += stratum->variance;
+    estimate->bias_ns += stratum->bias_ns;
+}
+
+/* Nearly all rows of a sampled recording are such. */
+static inline bool estimate_is_plain_guess(const struct stratum *stratum, enum row_kind kind, const void *row)
+{
+    return kind == ROW_KERNEL && AS_WORK(row)->flags == WORK_COUNTED && AS_WORK(row)->start == UNKNOWN &&
+           !isnan(stratum->mean_ns);
+}
+
 void estimate_add_sampled(struct estimate *estimate, const struct stratum *stratum, enum row_kind kind,
                           const void *row);
 
@@ -40,12 +57,22 @@ static inline void estimate_add(struct estimate *estimate, const struct process 
                                 const void *row)
 {
     const struct stratum *stratum = process_stratum(process, kind, row);
-    if (stratum) {
+    if (stratum && estimate_is_plain_guess(stratum, kind, row)) {
+        estimate_guess(estimate, stratum, 1);
+    } else if (stratum) {
         estimate_add_sampled(estimate, stratum, kind, row);
     } else if (estimate_timed_ns(row) != UNKNOWN) {
         estimate->timed_ns += estimate_timed_ns(row);
         estimate->timed += work_count(kind, row);
     }
+}
+
+/* What one row adds to its group, but for corrections. For choosing and sharing out, not for totals. */
+static inline int64_t estimate_row_ns(const struct process *process, enum row_kind kind, const void *row)
+{
+    struct estimate own = {0};
+    estimate_add(&own, process, kind, row);
+    return own.guessed ? real_to_int(round(own.guess_ns)) : own.timed ? own.timed_ns : UNKNOWN;
 }
 
 /* As work_count, but a replay counts only if its nodes do not. */
@@ -58,6 +85,11 @@ static inline int64_t estimate_launches(const struct process *process, enum row_
 /* `times` is 1, or -1 to take a part out again. */
 void estimate_merge(struct estimate *into, const struct estimate *from, int times);
 struct figure estimate_figure(const struct estimate *estimate);
+/* The same, but unknown and not 0 if it covers no launch, whatever the reason. */
+struct figure estimate_known_figure(const struct estimate *estimate);
+
+/* For wholes that are no sums of rows, such as the busy times of several GPUs. */
+void estimate_join_figures(struct figure *into, struct figure from);
 
 /* For sorting and for shares: 0 if it is unknown. */
 static inline int64_t estimate_ns(const struct estimate *estimate)

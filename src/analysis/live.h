@@ -10,12 +10,15 @@ struct live_head {
     size_t process;
     int64_t stream, correlation, node;
     int64_t since;
+    int64_t device, name; /* The name is 0 if those that it may be have several. */
+    int64_t among;        /* How many launches it may be. */
 };
 
 /* Zero-initialise it. */
 struct live {
     enum live_order order;
     VEC(struct live_head) heads; /* The oldest unfinished launch on each stream, and when it became that. */
+    int64_t doubt_from;          /* No launch that was only counted is unfinished before this. */
 };
 
 /* `now` is on the wall clock. Fills headlines and one table, "kernels". */

@@ -48,10 +48,7 @@ struct estimate tally_estimate(const struct tally *tally)
 struct figure tally_figure(const struct tally *tally)
 {
     struct estimate estimate = tally_estimate(tally);
-    struct figure figure = estimate_figure(&estimate);
-    if (!figure.calls)
-        figure.ns = figure.error_ns = UNKNOWN;
-    return figure;
+    return estimate_known_figure(&estimate);
 }
 
 int64_t tally_quantile(const struct tally *tally, double share)

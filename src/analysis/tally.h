@@ -66,12 +66,16 @@ static inline void tally_add_work(struct tally *tally, const struct process *pro
                                   const void *row)
 {
     const struct stratum *stratum = process_stratum(process, kind, row);
-    if (stratum)
+    if (stratum && tally->samples && estimate_is_plain_guess(stratum, kind, row)) {
+        tally->calls++;
+        estimate_guess(&tally->samples->estimate, stratum, 1);
+    } else if (stratum) {
         tally_add_sampled(tally, stratum, kind, row);
-    else if (work_count(kind, row) > 1)
+    } else if (work_count(kind, row) > 1) {
         tally_add_batch(tally, tally_work_ns(row), work_count(kind, row));
-    else
+    } else {
         tally_add(tally, tally_work_ns(row));
+    }
 }
 
 /* These cover the calls that were only counted, too. */

@@ -15,8 +15,9 @@ struct waiting {
     void *context;
     struct idmap numbers;
     VEC(struct thread) threads;
-    int64_t work_end;  /* Of all that has begun. */
-    int64_t calls_end; /* Of the calls in `threads`. */
+    struct idmap holding_copies; /* By correlation: those that were only counted, and held their callers. */
+    int64_t work_end;            /* Of all that has begun. */
+    int64_t calls_end;           /* Of the calls in `threads`. */
 };
 
 static void confirm(struct waiting *waiting, struct thread *thread)
@@ -36,8 +37,10 @@ static void take_call(struct waiting *waiting, const struct api_row *call)
     thread->busy_until = call->end;
     const char *name = profile_string(waiting->profile, call->name);
     bool copies = strstr(name, "Memcpy"), asynchronous = strstr(name, "Async");
-    if (strstr(name, "Synchronize"))
+    if (strstr(name, "Synchronize") || idmap_get(&waiting->holding_copies, call->correlation) != UNKNOWN) {
         waiting->visit(waiting->context, call);
+        return;
+    }
     if (!copies && (asynchronous || !strstr(name, "Free")))
         return;
     *thread = (struct thread){call->end, *call, copies, asynchronous};
@@ -80,16 +83,36 @@ static bool take(void *context, const struct batch *batch)
     return true;
 }
 
+static bool take_counted_copies(void *context, const struct batch *batch)
+{
+    const struct copy_row *copies = batch->rows;
+    for (const struct copy_row *copy = copies; copy < copies + batch->count; copy++)
+        if (work_has_flag(AS_WORK(copy), WORK_COUNTED) && copy->graph == UNKNOWN &&
+            (!work_has_flag(AS_WORK(copy), WORK_ASYNC) || copy->source_kind == MEMORY_PAGEABLE ||
+             copy->target_kind == MEMORY_PAGEABLE))
+            idmap_put(context, copy->correlation, true);
+    return true;
+}
+
 void waits_each(const struct profile *profile, void (*visit)(void *context, const struct api_row *call),
                 void *context)
 {
     vec_each (process, &profile->processes) {
         struct waiting waiting = {profile, visit, context};
-        struct scan scan = {.kinds = WORK_KINDS | KIND_BIT(ROW_API), .visit = take, .context = &waiting};
+        if ((*process)->sampled)
+            scan_process(profile, *process,
+                         &(struct scan){KIND_BIT(ROW_COPY), .skips_nodes = true, .visit = take_counted_copies,
+                                        .context = &waiting.holding_copies});
+        struct scan scan = {.kinds = GPU_TIME_KINDS | KIND_BIT(ROW_API),
+                            .skips_counted = true,
+                            .skips_nodes = true,
+                            .visit = take,
+                            .context = &waiting};
         scan.columns[ROW_KERNEL] =
             COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, correlation);
         ordered_scan(profile, *process, &scan);
         idmap_free(&waiting.numbers);
+        idmap_free(&waiting.holding_copies);
         vec_free(&waiting.threads);
     }
 }

@@ -101,6 +101,7 @@ static bool can_list(const struct collective_finder *finder, const struct proces
 {
     const char *window = process_fact(finder->profile, process, "window");
     return finder->named && !process_was_joined_late(process) && !process->lacks_middle &&
+           !(process->sampled && finder->source == COLLECTIVES_KERNELS) &&
            !(window && text_equals(window, "timed"));
 }
 

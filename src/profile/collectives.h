@@ -27,8 +27,8 @@ struct collective_finder collectives_finder(const struct profile *profile);
 struct collective_finder collectives_finder_of(const struct profile *profile, int64_t symbol);
 void collectives_free_finder(struct collective_finder *finder);
 
-/* The process's first `most`, in order, whatever the filter. None if it was not recorded from its start,
- * since ranks are matched by counting. Several threads may call it. */
+/* The process's first `most`, in order, whatever the filter. None if it was not recorded from its start, or
+ * only in samples, since ranks are matched by counting. Several threads may call it. */
 collective_list collectives_list(const struct collective_finder *finder, const struct process *process,
                                  size_t most);
 /* The same, and does another scan of the process, in one pass if it can. That must ask for the times, names

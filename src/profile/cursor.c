@@ -28,6 +28,7 @@ struct cursor {
     VEC(uint8_t) body;
     /* For a sampled process. */
     enum row_kind shown; /* The kind that batches have. */
+    uint64_t wanted;     /* Of that kind. */
     bool finds_strata, finds_unfinished;
     struct node_source nodes;
     int64_t *expanded; /* BATCH_WORDS. */
@@ -245,15 +246,15 @@ bool cursor_begin(struct cursor *cursor, size_t chunk, uint64_t columns)
     enum row_kind kind = process_chunk(process, chunk)->kind;
     bool sampled = process->sampled && KIND_BIT(kind) & GPU_TIME_KINDS;
     cursor->finds_strata = sampled && columns & SAMPLING_BIT(kind, stratum);
-    cursor->finds_unfinished =
-        sampled && columns & COLUMN_BIT(work, flags) && process->progress && process->ending.settled != 1;
-    if (cursor->finds_strata)
+    cursor->finds_unfinished = sampled && columns & COLUMN_BIT(work, flags) && expand_has_doubts(process);
+    size_t stored = process->store->files.index.chunks.count;
+    if (cursor->finds_strata && (chunk >= stored || !process->store->counted.at[chunk]))
         columns |= strata_columns(kind);
     if (cursor->finds_unfinished)
         columns |= COLUMN_BIT(work, correlation) | COLUMN_BIT(work, context) | COLUMN_BIT(work, stream);
     if (sampled && !cursor->expanded)
         cursor->expanded = must_calloc(BATCH_WORDS, sizeof *cursor->expanded);
-    size_t stored = process->store->files.index.chunks.count;
+    cursor->wanted = columns;
     return chunk < stored ? begin_stored(cursor, chunk, columns)
                           : begin_nodes(cursor, &process->store->node_chunks.at[chunk - stored]);
 }
@@ -268,11 +269,18 @@ bool cursor_next(struct cursor *cursor, struct batch *batch)
             ? expand_nodes(process, &cursor->nodes, kind, rows, BATCH_WORDS / row_schemas[kind].field_count)
             : decode(cursor);
     if (cursor->kind == ROW_COUNTED)
-        expand_counted(process, (const struct counted_row *)cursor->rows, count, (struct kernel_row *)rows);
-    if (cursor->finds_strata)
+        expand_counted(process, (const struct counted_row *)cursor->rows, count, cursor->wanted,
+                       (struct kernel_row *)rows);
+    else if (cursor->finds_strata)
         strata_find(&process->strata, kind, rows, count);
     if (cursor->finds_unfinished)
         expand_flag_unfinished(process, kind, rows, count);
     *batch = (struct batch){process, kind, rows, count};
     return count > 0;
+}
+
+bool cursor_next_counted(struct cursor *cursor, struct batch *batch)
+{
+    *batch = (struct batch){cursor->process, ROW_COUNTED, cursor->rows, decode(cursor)};
+    return batch->count > 0;
 }

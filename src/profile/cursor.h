@@ -22,6 +22,8 @@ bool cursor_next(struct cursor *cursor, struct batch *batch);
 #define END_OF_TIME (INT64_C(1) << 62)
 
 /* For this folder's own use. */
+/* As cursor_next, for a chunk of `counted` rows, which come as they are stored. */
+bool cursor_next_counted(struct cursor *cursor, struct batch *batch);
 /* The earliest time that a chunk's rows are shown with, or 0. What began in missing first segments begins
  * with the first that is there; and after any missing segment, so do the amounts that the next one opens
  * with. */

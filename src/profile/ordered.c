@@ -59,12 +59,13 @@ struct merge {
 
 static bool goes_by_issue(const struct merge *merge, enum row_kind kind)
 {
-    return merge->scan->by_issue && merge->profile->sampled && KIND_BIT(kind) & GPU_TIME_KINDS;
+    return merge->scan->order != ORDER_BY_START && merge->profile->sampled && KIND_BIT(kind) & GPU_TIME_KINDS;
 }
 
-static uint64_t time_of(enum row_kind kind, const int64_t *row, bool by_issue)
+static uint64_t time_of(enum row_kind kind, const int64_t *row, enum scan_order order)
 {
-    if (by_issue && work_sampling(kind, row)->issued != UNKNOWN)
+    if (order != ORDER_BY_START && work_sampling(kind, row)->issued != UNKNOWN &&
+        (order == ORDER_ALL_BY_ISSUE || row[0] == UNKNOWN))
         return (uint64_t)work_sampling(kind, row)->issued;
     return row_schemas[kind].fields[0].type == FIELD_TIME ? (uint64_t)row[0] : NO_TIME;
 }
@@ -212,12 +213,13 @@ static struct window decode_chunk(struct merge *merge, const struct run *run)
     size_t stride = row_schemas[run->kind].field_count;
     const struct kept kept = merge->kept[run->kind];
     struct window whole = window_new(process_chunk(run->process, run->chunk)->rows, kept.count);
-    bool sorted = true, begun = begin_chunk(merge, run), by_issue = goes_by_issue(merge, run->kind);
+    bool sorted = true, begun = begin_chunk(merge, run);
+    enum scan_order order = goes_by_issue(merge, run->kind) ? merge->scan->order : ORDER_BY_START;
     uint64_t before = 0;
     for (struct batch batch; begun && cursor_next(merge->cursor, &batch);) {
         size_t count = scan_refine(merge->profile, merge->scan, run->kind, (void *)batch.rows, batch.count);
         for (const int64_t *row = batch.rows; count--; row += stride, whole.count++) {
-            uint64_t time = time_of(run->kind, row, by_issue);
+            uint64_t time = time_of(run->kind, row, order);
             int64_t *held = whole.rows + whole.count * kept.count;
 #pragma GCC unroll 4
             for (size_t i = 0; i < kept.count; i++)

@@ -150,3 +150,9 @@ const struct device_row *process_device(const struct process *process, int64_t i
 /* The kernel's device, with only the SMs that its context may use. */
 const struct device_row *process_gpu(const struct process *process, const struct kernel_row *kernel);
 const struct context_row *process_context(const struct process *process, int64_t id);
+
+static inline int64_t process_context_device(const struct process *process, int64_t id)
+{
+    const struct context_row *context = process_context(process, id);
+    return context ? context->device : UNKNOWN;
+}

@@ -135,6 +135,11 @@ bool progress_passed(const struct progress *progress, const struct work_row *wor
     return progress && work->correlation < progress_front(progress, work);
 }
 
+bool progress_has_stalls(const struct progress *progress)
+{
+    return progress && progress->pending.count;
+}
+
 bool progress_is_behind(const struct progress *progress, const struct work_row *work)
 {
     return mark_of(&progress->pending, work->stream) >= max64(progress_front(progress, work), 0);

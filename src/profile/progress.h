@@ -23,6 +23,8 @@ bool progress_overtook(const struct progress *progress, const struct work_row *w
 bool progress_passed(const struct progress *progress, const struct work_row *work);
 /* The correlation id before which all on its stream is. */
 int64_t progress_front(const struct progress *progress, const struct work_row *work);
+/* Whether any stream was ever seen short of a mark. `progress` may be NULL. */
+bool progress_has_stalls(const struct progress *progress);
 /* Whether its stream was last seen short of a mark. */
 bool progress_is_behind(const struct progress *progress, const struct work_row *work);
 /* For unfinished work: false if it is behind a mark that its stream had not reached. `progress` may be NULL.

@@ -30,19 +30,28 @@ static void see_work(const struct updating *updating, enum row_kind kind, const 
     if (stratum && work_has_flag(work, WORK_COUNTED))
         stratum->counted++;
     else if (stratum && !work_has_flag(work, WORK_DISTURBED))
-        stratum_add_sample(
-            stratum, work_sampling(kind, row),
-            work->end - work->start -
-                (kind == ROW_KERNEL ? max64(((const struct kernel_row *)row)->overlap_ns, 0) : 0));
+        stratum_add_sample(stratum, kind, row);
+}
+
+static void see_counted(const struct updating *updating, size_t chunk)
+{
+    if (!cursor_begin(updating->cursor, chunk, COLUMN_BIT(kernel, stratum)))
+        return;
+    for (struct batch batch; cursor_next_counted(updating->cursor, &batch);) {
+        const struct counted_row *launches = batch.rows;
+        int64_t device = UNKNOWN;
+        for (size_t i = 0; i < batch.count; i++) {
+            if (!i || launches[i].context != launches[i - 1].context)
+                device = process_context_device(updating->process, launches[i].context);
+            strata_count(&updating->process->strata, &launches[i], device);
+        }
+    }
 }
 
 static void see_chunk(const struct updating *updating, size_t chunk)
 {
     enum row_kind kind = process_chunk(updating->process, chunk)->kind;
-    uint64_t columns = kind == ROW_NODE ? ALL_COLUMNS
-                       : updating->store->counted.at[chunk]
-                           ? strata_columns(kind)
-                           : (ALL_COLUMNS >> 1) & ~SAMPLING_BIT(kind, stratum);
+    uint64_t columns = kind == ROW_NODE ? ALL_COLUMNS : (ALL_COLUMNS >> 1) & ~SAMPLING_BIT(kind, stratum);
     if (!cursor_begin(updating->cursor, chunk, columns))
         return;
     for (struct batch batch; cursor_next(updating->cursor, &batch);)
@@ -137,7 +146,7 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
     size_t first = store->sampled_chunks, end = store->sampled_chunks = store->counted.count;
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
         if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
-            see_chunk(&updating, chunk);
+            (store->counted.at[chunk] ? see_counted : see_chunk)(&updating, chunk);
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
         for (size_t list = 0; list < NODE_KIND_COUNT; list++)
             if (process_chunk(process, chunk)->kind == ROW_REPLAY)

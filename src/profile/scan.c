@@ -99,8 +99,8 @@ static bool scan_unmatched(const struct scanning *scanning, const struct process
 
 bool scan_skips(const struct scan *scan, const struct process *process, size_t chunk)
 {
-    return scan->skips_counted &&
-           (chunk >= process->store->counted.count || process->store->counted.at[chunk]);
+    return chunk < process->store->counted.count ? scan->skips_counted && process->store->counted.at[chunk]
+                                                 : scan->skips_nodes;
 }
 
 static bool scan_one(struct scanning *scanning, const struct process *process)

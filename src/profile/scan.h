@@ -9,6 +9,9 @@
 /* A kernel's `overlap_ns` is worked out only if it is asked for, which ALL_COLUMNS does not do. This does. */
 #define ALL_COLUMNS_AND_OVERLAP (ALL_COLUMNS >> 1)
 
+/* For ordered_scan, where work has the time at which it was `issued`: what takes its place by that. */
+enum scan_order { ORDER_BY_START, ORDER_COUNTED_BY_ISSUE, ORDER_ALL_BY_ISSUE };
+
 struct scan {
     uint64_t kinds; /* KIND_BITs. */
     uint64_t
@@ -16,11 +19,12 @@ struct scan {
     int64_t from, to;              /* If `to` is not 0, chunks wholly outside these times are skipped. */
     size_t first_chunk, end_chunk; /* If `end_chunk` is not 0, only these of the process's chunks are read. */
     bool unfiltered;               /* Ignores the filter. */
-    bool own_time;      /* For sums of GPU time: a kernel starts no earlier than those ahead of it end. See
-                           overlaps.h. It also brings the columns that estimates need. */
-    bool skips_counted; /* Passes over chunks in which nothing is timed, on purpose. */
-    bool by_issue;      /* For ordered_scan: work takes its place by `issued`, if it has that. */
-    bool quiet;         /* Tells the meter nothing, as suits one of many scans. */
+    bool own_time; /* For sums of GPU time: a kernel starts no earlier than those ahead of it end. See
+                      overlaps.h. It also brings the columns that estimates need. */
+    /* These pass over chunks of counted launches, and of the nodes of whole replays. */
+    bool skips_counted, skips_nodes;
+    enum scan_order order;
+    bool quiet; /* Tells the meter nothing, as suits one of many scans. */
     bool (*visit)(void *context, const struct batch *batch); /* Returning false ends the scan. */
     void *context;
 };

@@ -8,12 +8,6 @@ struct key {
     int64_t family, member;
 };
 
-static inline int64_t mix(int64_t a, int64_t b)
-{
-    uint64_t mixed = ((uint64_t)a + 1) * UINT64_C(0xbf58476d1ce4e5b9);
-    return (int64_t)((mixed ^ mixed >> 29) * UINT64_C(0x94d049bb133111eb) + (uint64_t)b);
-}
-
 static inline bool is_node(enum row_kind kind, const struct work_row *work)
 {
     return kind != ROW_REPLAY && work->graph != UNKNOWN;
@@ -34,23 +28,24 @@ static inline struct key own_key(enum row_kind kind, const void *row)
     if (kind == ROW_KERNEL)
         return (struct key){
             kernel->name,
-            mix(counted_grid((uint32_t)kernel->grid_x, (uint32_t)kernel->grid_y, (uint32_t)kernel->grid_z),
+            strata_mix(
+                counted_grid((uint32_t)kernel->grid_x, (uint32_t)kernel->grid_y, (uint32_t)kernel->grid_z),
                 counted_block((uint32_t)kernel->block_x, (uint32_t)kernel->block_y, (uint32_t)kernel->block_z,
                               (uint32_t)max64(kernel->dynamic_shared, 0)))};
     if (kind == ROW_COPY)
-        return (struct key){
-            mix(copy->kind, copy->source_kind == MEMORY_PAGEABLE || copy->target_kind == MEMORY_PAGEABLE),
-            copy->bytes};
+        return (struct key){strata_mix(copy->kind, copy->source_kind == MEMORY_PAGEABLE ||
+                                                       copy->target_kind == MEMORY_PAGEABLE),
+                            copy->bytes};
     return (struct key){0, kind == ROW_MEMSET ? ((const struct memset_row *)row)->bytes : 0};
 }
 
-/* A graph's id already tells its device. */
 static inline struct key key_of(enum row_kind kind, const void *row)
 {
     const struct work_row *work = row;
     struct key own = own_key(kind, row);
-    int64_t place = work->graph == UNKNOWN ? mix(work->device, 0) : mix(work->graph, 1);
-    return (struct key){mix(mix(own.family, kind), place), is_node(kind, work) ? work->node : own.member};
+    bool in_graph = work->graph != UNKNOWN;
+    return (struct key){strata_family(own.family, kind, in_graph, in_graph ? work->graph : work->device),
+                        is_node(kind, work) ? work->node : own.member};
 }
 
 static double size_of(enum row_kind kind, const void *row)
@@ -69,13 +64,27 @@ uint64_t strata_columns(enum row_kind kind)
                        COLUMN_BIT(work, graph) | COLUMN_BIT(work, node) | COLUMN_BIT(work, flags) |
                        SAMPLING_BIT(kind, weight) | SAMPLING_BIT(kind, excess_error_ns);
     if (kind == ROW_KERNEL)
-        return columns | COLUMN_BIT(kernel, name) | COLUMN_BIT(kernel, grid_x) | COLUMN_BIT(kernel, grid_y) |
-               COLUMN_BIT(kernel, grid_z) | COLUMN_BIT(kernel, block_x) | COLUMN_BIT(kernel, block_y) |
-               COLUMN_BIT(kernel, block_z) | COLUMN_BIT(kernel, dynamic_shared);
+        return columns | COLUMN_BIT(kernel, name) | KERNEL_SHAPE_BITS;
     if (kind == ROW_COPY)
         return columns | COLUMN_BIT(copy, bytes) | COLUMN_BIT(copy, kind) | COLUMN_BIT(copy, source_kind) |
                COLUMN_BIT(copy, target_kind);
     return columns | (kind == ROW_MEMSET ? COLUMN_BIT(memset, bytes) : 0);
+}
+
+static struct stratum *stratum_of(struct strata *strata, int64_t key, int64_t family, enum row_kind kind,
+                                  const void *row)
+{
+    size_t number = idmap_number(&strata->numbers, key);
+    if (number < strata->all.count)
+        return &strata->all.at[number];
+    struct stratum *added = vec_add(&strata->all);
+    *added = (struct stratum){.mean_ns = NAN,
+                              .nodes_ns = NAN,
+                              .is_node = is_node(kind, row),
+                              .family = family,
+                              .size = size_of(kind, row)};
+    row_clear(&added->resources);
+    return added;
 }
 
 struct stratum *strata_add(struct strata *strata, enum row_kind kind, const void *row)
@@ -83,28 +92,61 @@ struct stratum *strata_add(struct strata *strata, enum row_kind kind, const void
     if (!is_sampled(kind, row))
         return NULL;
     struct key key = key_of(kind, row);
-    size_t number = idmap_number(&strata->numbers, mix(key.member, key.family));
-    if (number == strata->all.count)
-        vec_push(&strata->all, (struct stratum){.mean_ns = NAN,
-                                                .nodes_ns = NAN,
-                                                .is_node = is_node(kind, row),
-                                                .family = key.family,
-                                                .size = size_of(kind, row)});
-    return &strata->all.at[number];
+    return stratum_of(strata, strata_mix(key.member, key.family), key.family, kind, row);
+}
+
+void strata_count_new(struct strata *strata, const struct counted_row *launch, int64_t device)
+{
+    struct kernel_row kernel = {.graph = UNKNOWN};
+    kernel_set_shape(&kernel, launch->grid, launch->block);
+    stratum_of(strata, strata_key_of_counted(launch, device),
+               strata_family(launch->name, ROW_KERNEL, false, device), ROW_KERNEL, &kernel)
+        ->counted++;
+}
+
+void strata_give_resources(const struct strata *strata, struct kernel_row *kernel)
+{
+    static const struct stratum_resources unknown = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    const struct stratum_resources *resources =
+        kernel->stratum == UNKNOWN ? &unknown : &strata->all.at[kernel->stratum].resources;
+    kernel->registers = resources->registers;
+    kernel->static_shared = resources->static_shared;
+    kernel->local_memory = resources->local_memory;
+    kernel->carveout = resources->carveout;
+    kernel->cluster_blocks = resources->cluster_blocks;
+    kernel->active_clusters = resources->active_clusters;
+}
+
+static ALWAYS_INLINE void find_of_kind(const struct strata *strata, enum row_kind kind, int64_t *row,
+                                       size_t count)
+{
+    for (; count--; row += row_schemas[kind].field_count) {
+        struct key key = key_of(kind, row);
+        ((struct sampling_row *)work_sampling(kind, row))->stratum =
+            is_sampled(kind, row) ? idmap_get(&strata->numbers, strata_mix(key.member, key.family)) : UNKNOWN;
+    }
 }
 
 void strata_find(const struct strata *strata, enum row_kind kind, void *rows, size_t count)
 {
-    for (int64_t *row = rows; count--; row += row_schemas[kind].field_count) {
-        struct key key = key_of(kind, row);
-        ((struct sampling_row *)work_sampling(kind, row))->stratum =
-            is_sampled(kind, row) ? idmap_get(&strata->numbers, mix(key.member, key.family)) : UNKNOWN;
-    }
+    if (kind == ROW_KERNEL)
+        find_of_kind(strata, ROW_KERNEL, rows, count);
+    else
+        find_of_kind(strata, kind, rows, count);
 }
 
-void stratum_add_sample(struct stratum *stratum, const struct sampling_row *sample, int64_t ns)
+void stratum_add_sample(struct stratum *stratum, enum row_kind kind, const void *row)
 {
+    const struct sampling_row *sample = work_sampling(kind, row);
+    const struct kernel_row *kernel = row;
     struct stratum_sums *sums = &stratum->sums;
+    int64_t ns = AS_WORK(row)->end - AS_WORK(row)->start;
+    if (kind == ROW_KERNEL) {
+        ns -= max64(kernel->overlap_ns, 0);
+        stratum->resources =
+            (struct stratum_resources){kernel->registers, kernel->static_shared,  kernel->local_memory,
+                                       kernel->carveout,  kernel->cluster_blocks, kernel->active_clusters};
+    }
     double weight = strata_weight(sample) * (sums->samples || strata_others(sample) ? 1 : FIRST_SAMPLE_SHARE);
     double time = (double)ns, last = (double)sums->last_ns;
     if (sums->samples && time + last > 0)

@@ -17,6 +17,11 @@ struct stratum_sums {
     double steps; /* The relative variance between each sample and the one before, summed. */
 };
 
+/* What a sample says of its kernel, and a `counted` row does not. */
+struct stratum_resources {
+    int64_t registers, static_shared, local_memory, carveout, cluster_blocks, active_clusters;
+};
+
 struct stratum {
     /* Of one launch that was not timed. */
     double mean_ns;   /* NaN if nothing like it was timed. */
@@ -33,6 +38,7 @@ struct stratum {
     double size;    /* Threads or bytes. */
     int64_t counted;
     struct stratum_sums sums;
+    struct stratum_resources resources;
 };
 
 /* Zero-initialise it. */
@@ -41,13 +47,50 @@ struct strata {
     VEC(struct stratum) all;
 };
 
+#define KERNEL_SHAPE_BITS \
+    (COLUMN_BIT(kernel, grid_x) | COLUMN_BIT(kernel, grid_y) | COLUMN_BIT(kernel, grid_z) | \
+     COLUMN_BIT(kernel, block_x) | COLUMN_BIT(kernel, block_y) | COLUMN_BIT(kernel, block_z) | \
+     COLUMN_BIT(kernel, dynamic_shared))
+
 /* The columns that the next two read. */
 uint64_t strata_columns(enum row_kind kind);
 /* The stratum of a kernel, copy, memset or replay, new if need be; NULL for work of which all is timed. */
 struct stratum *strata_add(struct strata *strata, enum row_kind kind, const void *row);
 /* Fills in the rows' `stratum`. */
 void strata_find(const struct strata *strata, enum row_kind kind, void *rows, size_t count);
+/* For a counted kernel that has its `stratum`. */
+void strata_give_resources(const struct strata *strata, struct kernel_row *kernel);
 void strata_free(struct strata *strata);
+
+static inline int64_t strata_mix(int64_t a, int64_t b)
+{
+    uint64_t mixed = ((uint64_t)a + 1) * UINT64_C(0xbf58476d1ce4e5b9);
+    return (int64_t)((mixed ^ mixed >> 29) * UINT64_C(0x94d049bb133111eb) + (uint64_t)b);
+}
+
+/* `place` is a device, or a graph, whose id already tells its device. */
+static inline int64_t strata_family(int64_t name, enum row_kind kind, bool in_graph, int64_t place)
+{
+    return strata_mix(name, strata_mix(place, 2 * kind + in_graph));
+}
+
+/* In `numbers`. */
+static inline int64_t strata_key_of_counted(const struct counted_row *launch, int64_t device)
+{
+    return strata_mix(strata_mix(launch->grid, launch->block),
+                      strata_family(launch->name, ROW_KERNEL, false, device));
+}
+
+void strata_count_new(struct strata *strata, const struct counted_row *launch, int64_t device);
+
+static inline void strata_count(struct strata *strata, const struct counted_row *launch, int64_t device)
+{
+    int64_t number = idmap_get(&strata->numbers, strata_key_of_counted(launch, device));
+    if (number == UNKNOWN)
+        strata_count_new(strata, launch, device);
+    else
+        strata->all.at[number].counted++;
+}
 
 /* How many other launches a sample was picked from. */
 static inline double strata_others(const struct sampling_row *sample)
@@ -61,6 +104,6 @@ static inline double strata_weight(const struct sampling_row *sample)
     return strata_others(sample) + 1e-6;
 }
 
-void stratum_add_sample(struct stratum *stratum, const struct sampling_row *sample, int64_t ns);
+void stratum_add_sample(struct stratum *stratum, enum row_kind kind, const void *row);
 /* Works out each stratum's estimates from the sums. */
 void strata_fit(struct strata *strata);

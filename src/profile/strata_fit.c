@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Samples from a long tail mostly miss its end, and so their spread is too small. Found by simulation. */
-#define SKEW_ALLOWANCE 12
+#define SKEW_ALLOWANCE 16
 
 struct member {
     struct stratum *own, *lender;
@@ -99,6 +99,7 @@ static void fit_borrowing(const struct family *family, const struct member *memb
     struct stratum *own = member->own;
     const struct stratum *lender = member->lender;
     double scale = (1 + own->size / lender->size) / 2;
+    own->resources = lender->resources;
     own->mean_ns = lender->mean_ns * scale;
     double mismatch = family->between * own->mean_ns * own->mean_ns;
     own->spread_ns = sqrt(pow(lender->spread_ns * scale, 2) + mismatch);

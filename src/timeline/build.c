@@ -9,7 +9,7 @@
 #include <math.h>
 
 #define ROWS_PER_PROGRESS (1 << 18)
-#define CORRELATED_KINDS (WORK_KINDS | KIND_BIT(ROW_API))
+#define CORRELATED_KINDS (GPU_TIME_KINDS | KIND_BIT(ROW_API))
 _Static_assert(COLUMN_INDEX(api, correlation) == COLUMN_INDEX(work, correlation), "read as one column");
 
 struct open_track {

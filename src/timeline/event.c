@@ -61,7 +61,7 @@ static bool find(struct finding *finding)
     const struct event_query *query = finding->query;
     const struct track *track = timeline_track(finding->timeline, query->track);
     uint64_t calls = KIND_BIT(ROW_API);
-    const uint64_t turns[] = {WORK_KINDS, calls, finding->placer.slice_rows & ~(WORK_KINDS | calls)};
+    const uint64_t turns[] = {GPU_TIME_KINDS, calls, finding->placer.slice_rows & ~(GPU_TIME_KINDS | calls)};
     int64_t time = profile->first_time + query->start;
     for (size_t turn = 0; turn < COUNT_OF(turns); turn++) {
         struct scan scan = {turns[turn], .from = time, .to = time + 1, .visit = look_at, .context = finding};
@@ -149,9 +149,9 @@ static void add_links(struct table *table, const struct finding *finding)
 {
     const struct profile *profile = finding->timeline->profile;
     const struct process *process = finding->process;
-    uint64_t kinds = finding->kind == ROW_API               ? WORK_KINDS
-                     : KIND_BIT(finding->kind) & WORK_KINDS ? KIND_BIT(ROW_API)
-                                                            : 0;
+    uint64_t kinds = finding->kind == ROW_API                   ? GPU_TIME_KINDS
+                     : KIND_BIT(finding->kind) & GPU_TIME_KINDS ? KIND_BIT(ROW_API)
+                                                                : 0;
     int64_t correlation = AS_WORK(finding->row)->correlation;
     const struct chunk_span *spans = finding->timeline->spans.at;
     for (size_t i = 0; i < process->number; i++)

@@ -147,8 +147,12 @@ void properties_add(struct report *report, const struct placing *placing)
         add_text(&properties, "end", 0, "not recorded");
     if (kind == ROW_KERNEL)
         add_kernel(&properties, process, (const struct kernel_row *)row);
+    if (KIND_BIT(kind) & GPU_TIME_KINDS && work_has_flag(AS_WORK(row), WORK_COUNTED))
+        add_text(&properties, "timing", 0, "not timed: it stands at its launch call");
+    else if (KIND_BIT(kind) & GPU_TIME_KINDS && work_sampling(kind, row)->weight > 1)
+        add_real(&properties, "sampled_one_in", UNIT_REAL, round(work_sampling(kind, row)->weight));
     int64_t bytes = kind == ROW_COPY ? ((const struct copy_row *)row)->bytes : UNKNOWN;
-    if (bytes != UNKNOWN)
+    if (bytes != UNKNOWN && duration != UNKNOWN)
         add_real(&properties, "throughput", UNIT_BYTES_PER_S, (double)bytes * NS_PER_S / (double)duration);
     for (size_t column = 0; column < row_schemas[kind].field_count; column++)
         add_column(&properties, profile, kind, column, row[column]);

@@ -11,7 +11,7 @@
 #include <math.h>
 
 #define TIMES(lower) (COLUMN_BIT(lower, start) | COLUMN_BIT(lower, end))
-#define WORK_PLACE (TIMES(work) | COLUMN_BIT(work, device))
+#define WORK_PLACE (TIMES(work) | COLUMN_BIT(work, device) | COLUMN_BIT(work, flags))
 
 static bool at(struct track_key *key, int64_t owner, int64_t part)
 {
@@ -22,10 +22,38 @@ static bool at(struct track_key *key, int64_t owner, int64_t part)
 
 /* GPU work. */
 
+static bool is_counted(const struct placing *placing)
+{
+    return placing->process->sampled && work_has_flag(placing->row, WORK_COUNTED);
+}
+
 static bool place_work(struct placing *placing, struct track_key *key)
 {
     placing->timed = work_is_timed(AS_WORK(placing->row));
-    return at(key, AS_WORK(placing->row)->device, 0);
+    return !is_counted(placing) && at(key, AS_WORK(placing->row)->device, 0);
+}
+
+/* It stands at its call, as an instant. A replay's nodes have the replay to show for them. */
+static bool place_counted(struct placing *placing, struct track_key *key)
+{
+    const struct work_row *work = placing->row;
+    if (!is_counted(placing) || (work->graph != UNKNOWN && placing->kind != ROW_REPLAY))
+        return false;
+    placing->start = work_sampling(placing->kind, work)->issued;
+    placing->timed = true;
+    placing->overlap_ns = 0;
+    return at(key, work->device, 0);
+}
+
+static struct label busy_label(const struct profile *profile, const struct process *process,
+                               int64_t part UNUSED)
+{
+    return (struct label){process_is_light(profile, process) ? "Timed samples only" : "Busy"};
+}
+
+static struct label replay_name(const struct profile *profile UNUSED, int64_t name UNUSED)
+{
+    return (struct label){"Graph replay"};
 }
 
 static bool place_on_stream(struct placing *placing, struct track_key *key)
@@ -38,14 +66,14 @@ static bool place_kernel(struct placing *placing, struct track_key *key)
     const struct kernel_row *kernel = placing->row;
     placing->name = kernel->name;
     placing->overlap_ns = kernel->overlap_ns;
-    return at(key, kernel->device, kernel->name);
+    return !is_counted(placing) && at(key, kernel->device, kernel->name);
 }
 
 static bool place_copy(struct placing *placing, struct track_key *key)
 {
     const struct copy_row *copy = placing->row;
     placing->name = copy->kind;
-    return at(key, copy->device, copy->kind);
+    return !is_counted(placing) && at(key, copy->device, copy->kind);
 }
 
 static struct label stream_label(const struct profile *profile, const struct process *process, int64_t id)
@@ -288,8 +316,8 @@ static struct label gap_name(const struct profile *profile UNUSED, int64_t name 
 
 /* clang-format off */
 const struct track_kind track_kinds[] = {
-    {"device", "Busy", SCOPE_DEVICE, SHAPE_BUSY, .rows = WORK_KINDS, .columns = WORK_PLACE, .place = place_work,
-     .repeats = true, .lanes = 1, .export = EXPORT_NONE},
+    {"device", "Busy", SCOPE_DEVICE, SHAPE_BUSY, .rows = GPU_TIME_KINDS, .columns = WORK_PLACE, .place = place_work,
+     .label = busy_label, .repeats = true, .lanes = 1, .export = EXPORT_NONE},
     {"samples", NULL, SCOPE_DEVICE, SHAPE_LEVEL, .rows = KIND_BIT(ROW_SAMPLE), .place = place_sample,
      .quantity = sampled_quantity, .part_is_text = true, .lanes = 1, .group = "Metrics", .folded = true,
      .order = ORDER_BY_PART},
@@ -299,13 +327,17 @@ const struct track_kind track_kinds[] = {
      .place = place_copy, .event_label = copy_name, .lanes = 1, .color = "copy", .export = EXPORT_NONE},
     {"memsets", "Memset", SCOPE_DEVICE, .rows = KIND_BIT(ROW_MEMSET), .columns = WORK_PLACE, .place = place_work,
      .event_label = memset_name, .lanes = 1, .color = "memset", .export = EXPORT_NONE},
-    {"stream", NULL, SCOPE_DEVICE, .rows = WORK_KINDS, .columns = WORK_PLACE | COLUMN_BIT(work, stream),
+    {"replays", "Graph replays", SCOPE_DEVICE, .rows = KIND_BIT(ROW_REPLAY), .columns = WORK_PLACE, .place = place_work,
+     .event_label = replay_name, .lanes = 1, .export = EXPORT_NONE},
+    {"stream", NULL, SCOPE_DEVICE, .rows = GPU_TIME_KINDS, .columns = WORK_PLACE | COLUMN_BIT(work, stream),
      .place = place_on_stream, .label = stream_label, .repeats = true, .lanes = 8, .group = "Streams",
      .order = ORDER_BY_PART, .export = EXPORT_AS_STREAM},
     {"kernel", NULL, SCOPE_DEVICE, .rows = KIND_BIT(ROW_KERNEL),
      .columns = WORK_PLACE | COLUMN_BIT(kernel, name) | COLUMN_BIT(kernel, overlap_ns), .place = place_kernel,
      .event_label = kernel_name, .part_is_text = true, .lanes = 1, .group = "Kernels", .color = "named",
      .order = ORDER_BY_TIME, .export = EXPORT_NONE},
+    {"counted", "Launched, not timed", SCOPE_DEVICE, .rows = GPU_TIME_KINDS, .columns = WORK_PLACE,
+     .place = place_counted, .repeats = true, .lanes = 1},
     {"unified", NULL, SCOPE_PROCESS, .rows = KIND_BIT(ROW_UNIFIED), .place = place_unified,
      .event_label = unified_name, .group = "Unified memory", .color = "copy", .export = EXPORT_MERGED,
      .export_title = "unified memory"},

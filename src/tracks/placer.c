@@ -121,7 +121,8 @@ HOT_PATH static bool take_slices(void *context, const struct batch *batch)
 static bool walk_slices(struct walking *walking)
 {
     const struct placer *placer = &walking->placer;
-    struct scan scan = {placer->slice_rows, .visit = take_slices, .context = walking};
+    struct scan scan = {placer->slice_rows, .skips_nodes = true, .order = ORDER_COUNTED_BY_ISSUE,
+                        .visit = take_slices, .context = walking};
     if (placer->audience == FOR_EXPORTS) {
         scan.kinds |= KIND_BIT(ROW_ARG);
         scan.columns[ROW_KERNEL] = ALL_COLUMNS_AND_OVERLAP;
@@ -131,6 +132,9 @@ static bool walk_slices(struct walking *walking)
             uint64_t columns = track_kinds[__builtin_ctz(route)].columns;
             scan.columns[row] |= columns ? columns : ALL_COLUMNS_AND_OVERLAP;
         }
+    for (enum row_kind row = 0; walking->placing.process->sampled && row < ROW_KIND_COUNT; row++)
+        if (KIND_BIT(row) & GPU_TIME_KINDS && scan.columns[row])
+            scan.columns[row] |= COLUMN_BIT(work, graph) | SAMPLING_BIT(row, issued);
     return ordered_scan(placer->profile, walking->placing.process, &scan);
 }
 

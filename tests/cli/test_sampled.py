@@ -2,9 +2,21 @@
 
 import pytest
 from support import FIXTURES, calls, compose, copies, report, sql, warpspy
-from thinning import BLOCK, COUNTED, EXITED, GPU, LIGHT, counted, grid, timed, work
+from thinning import (
+    COUNTED,
+    EXITED,
+    LIGHT,
+    MS,
+    counted,
+    mark,
+    node,
+    replay,
+    sampled_graph,
+    steady,
+    timed,
+    work,
+)
 
-MS = 1_000_000
 KILLED = ("ending", {"how": "signal", "status": 9})
 
 
@@ -14,29 +26,6 @@ def by_name(rows, key="name"):
 
 def warnings(summary):
     return [note["text"] for note in summary["notes"] if note["level"] == "warning"]
-
-
-def steady(name, first, launches, ns, every=10, blocks=1, **columns):
-    """Launches 1 ms apart, of which one in `every` is timed."""
-    return [
-        timed(call, name, call * MS, ns, blocks, issued=call * MS, weight=every, **columns)
-        if call % every == 0
-        else counted(call, name, call * MS, blocks, **columns)
-        for call in range(first, first + launches)
-    ]
-
-
-def replay(call, ns=MS // 2, graph=3, **columns):
-    return work("replay", call, call * MS, ns, graph=graph, issued=call * MS, weight=1, **columns)
-
-
-def node(number, name, **columns):
-    shape = {"grid": grid(4), "block": BLOCK}
-    return "node", {"graph": 3, "node": number, "kind": "kernel", "name": name, **shape, **columns}
-
-
-def mark(call, reached):
-    return "progress", {"time": call * MS, "context": 1, "stream": 7, "correlation": call, "reached": reached}
 
 
 def test_counts_are_exact_and_totals_are_marked_as_estimates():
@@ -158,23 +147,6 @@ def test_whole_replays_count_their_nodes_and_do_not_time_them():
     assert sql(
         "SELECT count(*), count(DISTINCT correlation), max(grid_x) FROM kernel WHERE graph = 3", "p.wspy"
     ) == [(30_000, 10_000, 4)]
-
-
-def sampled_graph(replays, second=lambda call: True):
-    rows = [
-        ("fact", {"key": "graphs", "value": "sample"}),
-        *GPU,
-        ("frame", {"kind": "range", "name": "step"}),
-    ]
-    for call in range(replays):
-        of = {"graph": 3, "weight": 10, "range": 1}
-        if call % 10:
-            rows.append(replay(call, range=1))
-            continue
-        rows.append(timed(call, "attend", call * MS, 100_000, node=1, **of))
-        if second(call):
-            rows.append(timed(call, "gemm", call * MS + 100_000, 300_000, node=2, **of))
-    return [*rows, timed(replays, "eager", replays * MS, 5000), EXITED]
 
 
 def test_sampled_replays_stand_for_the_nodes_of_the_others():

@@ -59,7 +59,8 @@ static struct key key_of(const struct kernel_groups *groups, const struct kernel
 static struct kernel_group *group_of(struct kernel_groups *groups, const struct process *process,
                                      const struct kernel_row *row)
 {
-    if (groups->to && (row->start < groups->from || row->start >= groups->to))
+    int64_t time = row->start == UNKNOWN ? row->issued : row->start;
+    if (groups->to && (time < groups->from || time >= groups->to))
         return NULL;
     const struct device_row *device = process_gpu(process, row);
     struct key key = key_of(groups, row, device);
@@ -79,6 +80,7 @@ HOT_PATH static bool take_kernels(void *context, const struct batch *batch)
             continue;
         group->launches++;
         group->total_ns += duration_of(row);
+        estimate_add(&group->time, batch->process, ROW_KERNEL, row);
         if (duration_of(row) > duration_of(&group->longest))
             group->longest = *row;
     }
@@ -158,6 +160,8 @@ void kernels_gather(struct kernel_groups *groups, const struct profile *profile,
         scan_process(profile, process, &scan);
     else
         scan_profile(profile, &scan);
+    vec_each (group, &groups->all)
+        group->total_ns += estimate_ns(&group->time) - group->time.timed_ns;
     gather_counters(groups, profile, process);
     vec_sort(&groups->all, longest_first);
     lend_counters(groups);

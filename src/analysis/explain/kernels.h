@@ -1,6 +1,7 @@
 /* Launches grouped by kernel and configuration, with the counters that explain them. */
 #pragma once
 
+#include "analysis/estimate.h"
 #include "base/keymap.h"
 #include "profile/profile.h"
 
@@ -42,6 +43,7 @@ struct kernel_group {
     struct kernel_row longest;       /* One of its launches. */
     const struct device_row *device; /* With the SMs that its context has; or NULL. */
     int64_t launches, total_ns;
+    struct estimate time;           /* How far `total_ns` is estimated. */
     int64_t measured;               /* Launches that have counters. */
     double counters[COUNTED_COUNT]; /* Over those, or over others of its shape; NaN if not collected. */
     double weight_ns;

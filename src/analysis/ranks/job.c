@@ -22,6 +22,7 @@ struct rank_scan {
     const struct profile *profile;
     struct rank *rank;
     struct tallies kernels;
+    struct estimate copies, replays;
 };
 
 void job_add_to_spread(struct spread *spread, const struct rank *rank, int64_t value)
@@ -41,11 +42,17 @@ static bool visit(void *context, const struct batch *batch)
     const struct range_row *ranges = batch->rows;
     for (size_t i = 0; batch->kind == ROW_KERNEL && i < batch->count; i++) {
         struct tally *tally = tallies_get(&scan->kernels, kernels[i].name);
+        if (batch->process->sampled) {
+            tally_add_work(tally, batch->process, ROW_KERNEL, &kernels[i]);
+            continue;
+        }
         tally->calls++;
         tally->times.total += max64(tally_work_ns(AS_WORK(&kernels[i])), 0);
     }
     for (size_t i = 0; batch->kind == ROW_COPY && i < batch->count; i++)
-        scan->rank->ns[RANK_COPY] += max64(tally_work_ns(batch_row(batch, i)), 0);
+        estimate_add(&scan->copies, batch->process, ROW_COPY, batch_row(batch, i));
+    for (size_t i = 0; batch->kind == ROW_REPLAY && i < batch->count; i++)
+        estimate_add(&scan->replays, batch->process, ROW_REPLAY, batch_row(batch, i));
     for (size_t i = 0; batch->kind == ROW_RANGE && i < batch->count; i++)
         if (ranges[i].frame && collectives_is_mpi(frames_name(scan->profile, ranges[i].frame)))
             scan->rank->ns[RANK_MPI] += max64(tally_span(ranges[i].start, ranges[i].end), 0);
@@ -54,16 +61,23 @@ static bool visit(void *context, const struct batch *batch)
 
 static void add_kernel(struct measuring *measuring, struct rank *rank, const struct tally *kernel)
 {
+    struct estimate time = tally_estimate(kernel);
+    rank->launches += kernel->calls;
+    if (estimate_figure(&time).ns == UNKNOWN) {
+        estimate_merge(&rank->compute, &time, 1);
+        return;
+    }
     size_t number = idmap_number(&measuring->numbers, kernel->key);
     if (number == measuring->job->kernels.count) {
         vec_push(&measuring->job->kernels, (struct spread){.key = kernel->key});
         vec_push(&measuring->with_peers,
                  peers_of(profile_string(measuring->profile, kernel->key)) != PEERS_NONE);
     }
-    job_add_to_spread(&measuring->job->kernels.at[number], rank, kernel->times.total);
-    idmap_put(&rank->kernel_ns, kernel->key, max64(kernel->times.total, 0));
-    rank->launches += kernel->calls;
-    rank->ns[measuring->with_peers.at[number] ? RANK_PEERS : RANK_COMPUTE] += kernel->times.total;
+    job_add_to_spread(&measuring->job->kernels.at[number], rank, estimate_ns(&time));
+    idmap_put(&rank->kernel_ns, kernel->key, max64(estimate_ns(&time), 0));
+    if (!measuring->with_peers.at[number])
+        estimate_merge(&rank->compute, &time, 1);
+    rank->ns[measuring->with_peers.at[number] ? RANK_PEERS : RANK_COMPUTE] += estimate_ns(&time);
 }
 
 static void measure_rank(void *context, size_t worker, size_t number)
@@ -72,7 +86,8 @@ static void measure_rank(void *context, size_t worker, size_t number)
     struct measuring *measuring = context;
     const struct profile *profile = measuring->profile;
     struct rank_scan found = {profile, &measuring->job->ranks.at[number]};
-    struct scan scan = {.kinds = KIND_BIT(ROW_KERNEL) | KIND_BIT(ROW_COPY) | KIND_BIT(ROW_RANGE),
+    struct scan scan = {.kinds = KIND_BIT(ROW_KERNEL) | KIND_BIT(ROW_COPY) | KIND_BIT(ROW_REPLAY) |
+                                 KIND_BIT(ROW_RANGE),
                         .own_time = true,
                         .quiet = true,
                         .visit = visit,
@@ -83,6 +98,9 @@ static void measure_rank(void *context, size_t worker, size_t number)
     meter_tell(number, measuring->job->ranks.count);
     found.rank->collectives = collectives_list_beside(
         &measuring->finder, found.rank->process, JOB_MOST_COLLECTIVES / measuring->job->ranks.count, &scan);
+    found.rank->ns[RANK_COPY] = estimate_ns(&found.copies);
+    found.rank->ns[RANK_COMPUTE] = estimate_ns(&found.replays);
+    found.rank->compute = found.replays;
     pthread_mutex_lock(&measuring->lock);
     vec_each (kernel, &found.kernels.items)
         add_kernel(measuring, found.rank, kernel);
@@ -109,8 +127,8 @@ static int by_greatest(const void *a, const void *b)
 static bool takes_part(const struct profile *profile, const struct process *process)
 {
     return filter_keeps_process(filter_of(profile), process) &&
-           (process->rows[ROW_KERNEL] || process->rows[ROW_COPY] || process->unmatched.count ||
-            (process->info.rank != UNKNOWN && process->rows[ROW_RANGE]));
+           (process->rows[ROW_KERNEL] || process->rows[ROW_COPY] || process->rows[ROW_REPLAY] ||
+            process->unmatched.count || (process->info.rank != UNKNOWN && process->rows[ROW_RANGE]));
 }
 
 struct job job_measure(const struct profile *profile)

@@ -9,6 +9,7 @@ enum rank_measure { RANK_COMPUTE, RANK_PEERS, RANK_MPI, RANK_COPY, RANK_MEASURES
 struct rank {
     const struct process *process;
     int64_t launches, ns[RANK_MEASURES];
+    struct estimate compute;     /* How far RANK_COMPUTE is estimated. */
     struct idmap kernel_ns;      /* By symbol. */
     collective_list collectives; /* By their names. */
     /* Over the job's matched collectives: how long after the first rank it arrived, and how often last. */

@@ -43,11 +43,18 @@ static struct outlier find_outlier(const struct job *job, int64_t (*value_of)(co
     return (struct outlier){top, value_of(top), median_of_others(job, top, value_of)};
 }
 
+static int64_t error_of(const struct rank *rank)
+{
+    return max64(estimate_figure(&rank->compute).error_ns, 0);
+}
+
 static bool stands_out(const struct job *job, const struct outlier *outlier)
 {
     double excess = (double)(outlier->value - outlier->usual);
     if (!job->collectives)
-        return excess > COMPUTE_SHARE * (double)outlier->usual;
+        return excess >
+               COMPUTE_SHARE * (double)outlier->usual +
+                   (double)(error_of(outlier->rank) + median_of_others(job, outlier->rank, error_of));
     return excess > LATE_SHARE * (double)job->collectives_span_ns &&
            (double)outlier->value > LATE_FACTOR * (double)outlier->usual;
 }

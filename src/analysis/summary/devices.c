@@ -54,10 +54,7 @@ static char *describe_many(const struct busy *busy)
     vec_each (gpu, &busy->gpus) {
         least = fmin(least, share_of(gpu));
         most = fmax(most, share_of(gpu));
-        all.ns += gpu->busy_ns;
-        all.error_ns += gpu->figure.error_ns;
-        all.estimated |= gpu->figure.estimated;
-        all.partial |= gpu->figure.partial;
+        estimate_join_figures(&all, gpu->figure);
         span_ns += busy_span_ns(gpu);
     }
     return must_asprintf("%s GPUs: %s busy (each from %s to %s, first to last work)",

@@ -79,11 +79,12 @@ static inline void add_range_work(struct totals *totals, int64_t frame, int64_t 
 
 static void estimate_ranges(struct totals *totals, const struct batch *batch, const struct work_row *work)
 {
-    struct estimate *estimates = totals->range_estimates, own = {0};
+    struct estimate *estimates = totals->range_estimates;
     if (work->range)
         estimate_add(&estimates[work->range], batch->process, batch->kind, work);
     if (!work->capture_range)
         return;
+    struct estimate own = {0};
     estimate_add(&own, batch->process, batch->kind, work);
     estimate_merge(&estimates[work->capture_range], &own, 1);
     estimate_merge(&estimates[frames_common(totals->profile, work->range, work->capture_range)], &own, -1);

@@ -20,7 +20,8 @@ struct node {
 struct graph {
     const struct process *process;
     struct tally replays; /* From the first node's start to the last one's end. Its key is the graph's id. */
-    int64_t busy_ns;
+    int64_t busy_ns, traced_ns; /* Of the replays whose nodes were timed. */
+    bool has_whole;             /* Others were timed as a whole. */
     int64_t correlation, start,
         end; /* Of the replay under way; `start` is UNKNOWN while it has no timed node. */
     struct idmap node_numbers;
@@ -37,6 +38,7 @@ static void end_replay(struct graph *graph)
 {
     if (graph->start != UNKNOWN)
         tally_add(&graph->replays, graph->end - graph->start);
+    graph->traced_ns += graph->end - graph->start;
     graph->start = graph->end = UNKNOWN;
 }
 
@@ -66,9 +68,8 @@ static struct node *node_of(const struct profile *profile, struct graph *graph, 
 
 static void add_work(struct graph *graph, struct node *node, const struct work_row *work)
 {
-    int64_t ns = tally_work_ns(work);
-    tally_add(&node->tally, ns);
-    if (ns == UNKNOWN)
+    tally_add_work(&node->tally, graph->process, node->kind, work);
+    if (tally_work_ns(work) == UNKNOWN)
         return;
     if (work->correlation != graph->correlation)
         end_replay(graph);
@@ -88,7 +89,11 @@ static bool visit(void *context, const struct batch *batch)
         if (work->graph == UNKNOWN)
             continue;
         struct graph *graph = graph_of(graphing, batch->process, work->graph);
-        add_work(graph, node_of(graphing->profile, graph, batch->kind, work), work);
+        graph->has_whole |= batch->kind == ROW_REPLAY;
+        if (batch->kind == ROW_REPLAY)
+            tally_add_work(&graph->replays, batch->process, ROW_REPLAY, work);
+        else
+            add_work(graph, node_of(graphing->profile, graph, batch->kind, work), work);
     }
     return true;
 }
@@ -103,23 +108,26 @@ static void add_graphs(const struct graphing *graphing, struct report *report)
     const struct column columns[] = {WHOSE_COLUMNS(graphing->profile),
                                      {"graph", "Graph", UNIT_ID},
                                      {"nodes", "Nodes", UNIT_COUNT},
-                                     TIME_COLUMNS(0, 0, COLUMN_OPTIONAL),
+                                     WORK_TIME_COLUMNS(graphing->profile, 0, 0, COLUMN_OPTIONAL),
                                      {"busy_ns", "Busy", UNIT_NS, COLUMN_DATA_ONLY},
                                      {"gap_ns", "Gaps", UNIT_NS},
-                                     {"gap_share", "Gap share", UNIT_SHARE}};
+                                     {"gap_share", "Gap share", UNIT_SHARE},
+                                     ESTIMATE_COLUMNS};
     struct table *table = report_add_table(
         report, "graphs", "Graphs: each call is a replay, from its first node's start to its last one's end",
         columns, COUNT_OF(columns));
     table->screen_rows = GRAPH_ROWS;
     vec_each (graph, &graphing->graphs) {
-        int64_t gap_ns = graph->replays.times.total - graph->busy_ns;
+        int64_t gap_ns = graph->traced_ns - graph->busy_ns;
+        bool traced = graph->replays.calls && !graph->has_whole;
         columns_put_whose(table, graph->process);
         table_int(table, graph->replays.key);
-        table_int(table, (int64_t)graph->nodes.count);
-        columns_put_times(table, &graph->replays);
-        table_int(table, graph->replays.calls ? graph->busy_ns : UNKNOWN);
-        table_int(table, graph->replays.calls ? gap_ns : UNKNOWN);
-        table_real(table, (double)gap_ns / (double)graph->replays.times.total);
+        table_int(table, graph->nodes.count ? (int64_t)graph->nodes.count : UNKNOWN);
+        columns_put_work_times(table, &graph->replays);
+        table_int(table, traced ? graph->busy_ns : UNKNOWN);
+        table_int(table, traced ? gap_ns : UNKNOWN);
+        table_real(table, (double)gap_ns / (double)graph->traced_ns);
+        columns_put_estimate(table, tally_figure(&graph->replays));
     }
 }
 
@@ -136,16 +144,18 @@ static int by_node_time(const void *a, const void *b)
 
 static void add_nodes(const struct graphing *graphing, struct report *report)
 {
-    const struct column columns[] = {WHOSE_COLUMNS(graphing->profile),
-                                     {"graph", "Graph", UNIT_ID},
-                                     {"node", "Node id", UNIT_ID, COLUMN_DATA_ONLY},
-                                     {"position", "Place", UNIT_ID},
-                                     {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                     {"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                     TIME_COLUMNS(0, COLUMN_OPTIONAL, COLUMN_DATA_ONLY),
-                                     {"mean_gap_ns", "Gap before", UNIT_NS, COLUMN_OPTIONAL},
-                                     {"short_name", "Node", UNIT_TEXT},
-                                     {"range", "Captured in", UNIT_TEXT, COLUMN_OPTIONAL}};
+    const struct column columns[] = {
+        WHOSE_COLUMNS(graphing->profile),
+        {"graph", "Graph", UNIT_ID},
+        {"node", "Node id", UNIT_ID, COLUMN_DATA_ONLY},
+        {"position", "Place", UNIT_ID},
+        {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
+        WORK_TIME_COLUMNS(graphing->profile, 0, COLUMN_OPTIONAL, COLUMN_DATA_ONLY),
+        {"mean_gap_ns", "Gap before", UNIT_NS, COLUMN_OPTIONAL},
+        {"short_name", "Node", UNIT_TEXT},
+        {"range", "Captured in", UNIT_TEXT, COLUMN_OPTIONAL},
+        ESTIMATE_COLUMNS};
     struct table *table = report_add_table(report, "nodes", "Nodes", columns, COUNT_OF(columns));
     VEC(struct placed_node) all = {0};
     table->screen_rows = NODE_ROWS;
@@ -161,10 +171,11 @@ static void add_nodes(const struct graphing *graphing, struct report *report)
         table_int(table, node->position);
         table_text(table, row_schemas[node->kind].name);
         table_text(table, node->name);
-        columns_put_times(table, &node->tally);
+        columns_put_work_times(table, &node->tally);
         table_int(table, node->tally.times.count ? node->wait_ns / node->tally.times.count : UNKNOWN);
         table_text(table, node->short_name);
         columns_put_range(table, graphing->profile, node->capture_range);
+        columns_put_estimate(table, tally_figure(&node->tally));
     }
     vec_free(&all);
 }
@@ -172,17 +183,17 @@ static void add_nodes(const struct graphing *graphing, struct report *report)
 static void graph_free(struct graph *graph)
 {
     vec_each (node, &graph->nodes)
-        histogram_free(&node->tally.times);
+        tally_clear(&node->tally);
     vec_free(&graph->nodes);
     idmap_free(&graph->node_numbers);
-    histogram_free(&graph->replays.times);
+    tally_clear(&graph->replays);
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
     (void)err;
     struct graphing graphing = {profile};
-    struct scan scan = {.kinds = WORK_KINDS, .own_time = true, .visit = visit, .context = &graphing};
+    struct scan scan = {.kinds = GPU_TIME_KINDS, .own_time = true, .visit = visit, .context = &graphing};
     vec_each (process, &profile->processes) {
         ordered_scan(profile, *process, &scan);
         idmap_free(&graphing.numbers);
@@ -196,6 +207,8 @@ static bool build(const struct profile *profile, struct report *report, struct e
     parts_note_bare_nodes(profile, report);
     if (!graphing.graphs.count)
         health_note_empty(profile, report, "CUDA graphs", "no recorded work ran as part of one");
+    else
+        health_note_estimates(profile, report);
     vec_each (graph, &graphing.graphs)
         graph_free(graph);
     vec_free(&graphing.graphs);

@@ -1,5 +1,6 @@
 /* GPU time, and time spent waiting for the GPU, by the source line that asked for it. */
 #include "analysis/columns.h"
+#include "analysis/health.h"
 #include "analysis/view.h"
 #include "analysis/waits.h"
 #include "profile/names.h"
@@ -14,6 +15,7 @@
 struct line {
     int64_t frame; /* One of the frames at this line; 0 for work without a stack. */
     int64_t kernels, transfers, gpu_ns, waits, wait_ns;
+    struct estimate time;
     struct idmap ns_by_kernel;
 };
 
@@ -39,21 +41,19 @@ static struct line *line_of(struct line_sums *sums, int64_t stack)
     return &sums->lines.at[number];
 }
 
-static void add_work(struct line_sums *sums, enum row_kind kind, const void *row)
+static void add_work(struct line_sums *sums, const struct batch *batch, const void *row)
 {
-    const struct work_row *work = row;
-    struct line *line = line_of(sums, work->stack);
-    line->kernels += kind == ROW_KERNEL;
-    line->transfers += kind == ROW_KERNEL ? 0 : work_count(kind, row);
-    if (!work_is_timed(work) || work_has_flag(work, WORK_DISTURBED))
+    struct line *line = line_of(sums, AS_WORK(row)->stack);
+    estimate_add(&line->time, batch->process, batch->kind, row);
+    if (batch->kind != ROW_KERNEL) {
+        line->transfers += batch->kind == ROW_REPLAY ? 0 : work_count(batch->kind, row);
         return;
-    int64_t ns = work->end - work->start;
-    line->gpu_ns += ns;
-    sums->gpu_ns += ns;
-    if (kind == ROW_KERNEL) {
-        int64_t name = ((const struct kernel_row *)row)->name;
-        idmap_put(&line->ns_by_kernel, name, max64(max64(idmap_get(&line->ns_by_kernel, name), 0) + ns, 0));
     }
+    int64_t name = ((const struct kernel_row *)row)->name,
+            ns = estimate_row_ns(batch->process, ROW_KERNEL, row);
+    line->kernels++;
+    if (ns != UNKNOWN)
+        idmap_put(&line->ns_by_kernel, name, max64(max64(idmap_get(&line->ns_by_kernel, name), 0) + ns, 0));
 }
 
 static void add_wait(void *context, const struct api_row *call)
@@ -70,7 +70,7 @@ static void add_wait(void *context, const struct api_row *call)
 static bool visit(void *context, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
-        add_work(context, batch->kind, batch_row(batch, i));
+        add_work(context, batch, batch_row(batch, i));
     return true;
 }
 
@@ -95,32 +95,40 @@ static void add_row(struct table *table, const struct line_sums *sums, const str
     const struct profile *profile = sums->profile;
     int64_t kernel = top_kernel(line);
     columns_put_line(table, profile, line->frame);
-    table_int(table, line->gpu_ns);
-    table_real(table, sums->gpu_ns ? (double)line->gpu_ns / (double)sums->gpu_ns : NAN);
+    struct figure time = estimate_figure(&line->time);
+    columns_put_figure(table, time);
+    table_real(table, sums->gpu_ns && time.ns != UNKNOWN ? (double)line->gpu_ns / (double)sums->gpu_ns : NAN);
     table_int(table, line->kernels);
     table_int(table, line->transfers);
     table_int(table, line->waits);
     table_int(table, line->wait_ns);
     table_text(table, kernel ? names_short(profile, kernel) : NULL);
+    columns_put_estimate(table, time);
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
-    static const struct column columns[] = {
+    const struct column columns[] = {
         LINE_COLUMNS(0),
         {"gpu_ns", "GPU time", UNIT_NS},
+        MARK_COLUMN(profile),
         {"share", "Share", UNIT_SHARE},
         {"kernels", "Kernels", UNIT_COUNT},
         {"transfers", "Copies", UNIT_COUNT},
         {"waits", "Waits", UNIT_COUNT},
         {"wait_ns", "Waited", UNIT_NS},
         {"top_kernel", "Top kernel", UNIT_TEXT, COLUMN_OPTIONAL},
+        ESTIMATE_COLUMNS,
     };
     (void)err;
     struct line_sums sums = {.profile = profile};
     scan_profile(profile,
-                 &(struct scan){.kinds = WORK_KINDS, .own_time = true, .visit = visit, .context = &sums});
+                 &(struct scan){.kinds = GPU_TIME_KINDS, .own_time = true, .visit = visit, .context = &sums});
     waits_each(profile, add_wait, &sums);
+    vec_each (line, &sums.lines) {
+        line->gpu_ns = estimate_ns(&line->time);
+        sums.gpu_ns += line->gpu_ns;
+    }
     vec_sort(&sums.lines, by_time);
     struct table *table =
         report_add_table(report, "lines", "GPU time by source line", columns, COUNT_OF(columns));
@@ -134,6 +142,8 @@ static bool build(const struct profile *profile, struct report *report, struct e
     }
     if (!has_stacks)
         report_note(report, NOTE_INFO, "No GPU work has a stack. Record with `warpspy --stacks PROGRAM`.");
+    else
+        health_note_estimates(profile, report);
     vec_free(&sums.lines);
     idmap_free(&sums.by_stack);
     pool_free(&sums.places);

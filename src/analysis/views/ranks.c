@@ -1,3 +1,4 @@
+#include "analysis/columns.h"
 #include "analysis/health.h"
 #include "analysis/ranks/straggler.h"
 #include "analysis/view.h"
@@ -88,8 +89,11 @@ static void put_rank(const struct profile *profile, struct table *table, const s
     table_text(table, profile_text(profile, process->info.host));
     table_int(table, rank->late_ns);
     table_int(table, rank->times_last);
-    for (size_t measure = 0; measure < RANK_MEASURES; measure++)
+    for (size_t measure = 0; measure < RANK_MEASURES; measure++) {
         table_int(table, seen[measure] ? rank->ns[measure] : UNKNOWN);
+        if (measure == RANK_COMPUTE)
+            table_text(table, estimate_mark(estimate_figure(&rank->compute)).text);
+    }
     table_int(table, rank->launches);
     table_text(table, schema_label(ROW_ENDING, COLUMN_INDEX(ending, how), process->ending.how));
     if (process->clock_error == UNKNOWN)
@@ -97,6 +101,8 @@ static void put_rank(const struct profile *profile, struct table *table, const s
     else
         table_signed(table, -process->clock_shift);
     table_int(table, process->clock_error);
+    table_int(table, estimate_figure(&rank->compute).estimated);
+    table_int(table, estimate_figure(&rank->compute).error_ns);
 }
 
 static void add_ranks(const struct profile *profile, const struct job *job, struct report *report,
@@ -109,13 +115,16 @@ static void add_ranks(const struct profile *profile, const struct job *job, stru
                                      {"late_ns", "Late by", UNIT_NS, COLUMN_OPTIONAL},
                                      {"times_last", "Came last", UNIT_COUNT, COLUMN_OPTIONAL},
                                      {"compute_ns", "Kernels", UNIT_NS},
+                                     MARK_COLUMN(profile),
                                      {"nccl_ns", "Peers", UNIT_NS, COLUMN_OPTIONAL},
                                      {"mpi_ns", "MPI", UNIT_NS, COLUMN_OPTIONAL},
                                      {"copy_ns", "Copies", UNIT_NS, COLUMN_OPTIONAL},
                                      {"launches", "Launches", UNIT_COUNT, COLUMN_OPTIONAL},
                                      {"ended", "Ended", UNIT_TEXT},
                                      {"clock_offset_ns", "Clock ahead", UNIT_NS, COLUMN_DATA_ONLY},
-                                     {"clock_error_ns", "Clock error", UNIT_NS, COLUMN_DATA_ONLY}};
+                                     {"clock_error_ns", "Clock error", UNIT_NS, COLUMN_DATA_ONLY},
+                                     {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
+                                     {"error_ns", "Error of kernels", UNIT_NS, COLUMN_DATA_ONLY}};
     struct table *table =
         report_add_table(report, "ranks", "Ranks, slowest first", columns, COUNT_OF(columns));
     VEC(const struct rank *) order = {0};
@@ -169,6 +178,11 @@ static bool build(const struct profile *profile, struct report *report, struct e
     if (job.ranks.count < 2)
         health_note_empty(profile, report, "ranks to compare",
                           "fewer than two processes did GPU work; try `mpirun warpspy ./app`");
+    else if (!job.collectives && profile->sampled)
+        report_note(
+            report, NOTE_INFO,
+            "Only kernel times are compared, and they are estimates from samples. To learn which rank "
+            "keeps the others waiting, record without --light and --graphs sample.");
     else if (!job.collectives)
         report_note(
             report, NOTE_INFO,

@@ -1,6 +1,7 @@
 /* GPU time as a tree: NVTX ranges, then the calls that issued the work, then the work. A flame graph's data.
  */
 #include "profile/stacks.h"
+#include "analysis/columns.h"
 #include "analysis/health.h"
 #include "analysis/view.h"
 #include "profile/names.h"
@@ -21,6 +22,7 @@ struct node_key {
 struct node {
     struct node_key key;
     int64_t id, frame, depth, gpu_ns, calls;
+    struct estimate time;
     bool minor;
 };
 
@@ -63,7 +65,8 @@ static bool visit(void *context, const struct batch *batch)
     struct tree *tree = context;
     for (size_t i = 0; i < batch->count; i++) {
         const struct work_row *work = batch_row(batch, i);
-        if (!work_is_timed(work) || work_has_flag(work, WORK_DISTURBED))
+        const struct stratum *stratum = process_stratum(batch->process, batch->kind, work);
+        if (stratum ? !isnan(stratum->nodes_ns) : tally_work_ns(work) == UNKNOWN)
             continue;
         int64_t parent =
             descend(tree, descend(tree, descend(tree, 0, work->range), work->capture_range), work->stack);
@@ -71,8 +74,8 @@ static bool visit(void *context, const struct batch *batch)
                        : batch->kind == ROW_COPY ? ((const struct copy_row *)work)->kind
                                                  : 0;
         int64_t leaf = node_for(tree, (struct node_key){parent, batch->kind, name}, 0);
-        tree->nodes.at[leaf].gpu_ns += work->end - work->start;
-        tree->nodes.at[leaf].calls += work_count(batch->kind, work);
+        estimate_add(&tree->nodes.at[leaf].time, batch->process, batch->kind, work);
+        tree->nodes.at[leaf].calls += estimate_launches(batch->process, batch->kind, work);
     }
     return true;
 }
@@ -84,6 +87,8 @@ static char *name_of(const struct profile *profile, const struct node *node)
         return stacks_function(profile, node->frame);
     if (node->key.kind == ROW_COPY)
         return must_asprintf("Memcpy %s", direction ? direction : "unknown");
+    if (node->key.kind == ROW_REPLAY)
+        return must_strdup("Graph replay, as a whole");
     return must_strdup(node->key.kind == ROW_KERNEL ? names_short(profile, node->key.name) : "Memset");
 }
 
@@ -97,14 +102,17 @@ static void add_row(struct table *table, const struct profile *profile, const st
         table_next_is_minor(table);
     table_int(table, node->id);
     table_int(table, node->key.parent ? node->key.parent : UNKNOWN);
-    table_real(table, whole ? (double)node->gpu_ns / (double)whole : NAN);
-    table_int(table, node->gpu_ns);
+    struct figure time = estimate_figure(&node->time);
+    time.ns = min64(time.ns, node->gpu_ns);
+    table_real(table, whole && time.ns != UNKNOWN ? (double)node->gpu_ns / (double)whole : NAN);
+    columns_put_figure(table, time);
     table_int(table, node->calls);
     table_text(table, node->frame ? schema_label(ROW_FRAME, COLUMN_INDEX(frame, kind), frame_kind)
                                   : row_schemas[node->key.kind].name);
     table_text(table, indented);
     table_text(table, name);
     table_text(table, profile_text(profile, node->key.source));
+    columns_put_estimate(table, time);
     free(indented);
     free(name);
 }
@@ -129,9 +137,13 @@ static void add_rows(struct table *table, struct tree *tree)
     struct node *nodes = tree->nodes.at;
     size_t count = tree->nodes.count;
     for (size_t i = count; --i > 0;) {
-        nodes[nodes[i].key.parent].gpu_ns += nodes[i].gpu_ns;
+        estimate_merge(&nodes[nodes[i].key.parent].time, &nodes[i].time, 1);
         nodes[nodes[i].key.parent].calls += nodes[i].calls;
     }
+    /* Each estimate stands alone, so a part could come out above its whole. */
+    for (size_t i = 0; i < count; i++)
+        nodes[i].gpu_ns =
+            min64(estimate_ns(&nodes[i].time), i ? nodes[nodes[i].key.parent].gpu_ns : INT64_MAX);
     vec_sort(&tree->nodes, by_time);
     for (size_t i = SCREEN_ROWS + 1; i < count; i++)
         nodes[i].minor = true;
@@ -154,22 +166,24 @@ static void add_rows(struct table *table, struct tree *tree)
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
 {
-    static const struct column columns[] = {
+    const struct column columns[] = {
         {"id", "Node", UNIT_ID, COLUMN_DATA_ONLY},
         {"parent", "Parent", UNIT_ID, COLUMN_DATA_ONLY},
         {"share", "Share", UNIT_SHARE},
         {"gpu_ns", "GPU time", UNIT_NS},
+        MARK_COLUMN(profile),
         {"calls", "Operations", UNIT_COUNT},
         {"kind", "Kind", UNIT_TEXT, COLUMN_OPTIONAL},
         {"tree", "Range, function or work", UNIT_TEXT, COLUMN_SCREEN_ONLY},
         {"name", "Name", UNIT_TEXT, COLUMN_DATA_ONLY},
         {"source", "File or domain", UNIT_TEXT, COLUMN_DATA_ONLY},
+        ESTIMATE_COLUMNS,
     };
     (void)err;
     struct tree tree = {profile};
     node_for(&tree, (struct node_key){.parent = UNKNOWN}, 0);
     scan_profile(profile,
-                 &(struct scan){.kinds = WORK_KINDS, .own_time = true, .visit = visit, .context = &tree});
+                 &(struct scan){.kinds = GPU_TIME_KINDS, .own_time = true, .visit = visit, .context = &tree});
     struct table *table = report_add_table(report, "stacks", "GPU time by stack", columns, COUNT_OF(columns));
     table->screen_rows = SCREEN_ROWS;
     add_rows(table, &tree);
@@ -178,6 +192,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     else if (!tree.under_frame.count)
         report_note(report, NOTE_INFO,
                     "No GPU work has a stack or an NVTX range. Record with `warpspy --stacks PROGRAM`.");
+    health_note_estimates(profile, report);
     vec_free(&tree.nodes);
     pool_free(&tree.keys);
     idmap_free(&tree.under_frame);

@@ -77,6 +77,7 @@ static void put_work(const struct tracing *tracing, const struct batch *batch, c
     const struct work_row *work = row;
     struct table *table = tracing->table;
     int64_t ns = tally_span(work->start, work->end);
+    table_int(table, profile_since_start(profile, work_sampling(batch->kind, row)->issued));
     table_int(table, profile_since_start(profile, work->start));
     table_int(table, ns);
     table_text(table, row_schemas[batch->kind].name);
@@ -94,6 +95,8 @@ static void put_work(const struct tracing *tracing, const struct batch *batch, c
     table_text(table, names_of_work(profile, batch->kind, row, true));
     columns_put_range(table, profile, work->range);
     table_int(table, batch->kind == ROW_COPY ? work_count(ROW_COPY, row) : UNKNOWN);
+    table_int(table, profile_since_start(profile, work_sampling(batch->kind, row)->issued));
+    table_int(table, work_has_flag(work, WORK_COUNTED));
 }
 
 static bool visit(void *context, const struct batch *batch)
@@ -117,6 +120,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
 {
     (void)err;
     const struct column columns[] = {
+        {"issued", "Issued", UNIT_TIME, COLUMN_SCREEN_ONLY | (profile->sampled ? 0 : COLUMN_DATA_ONLY)},
         {"start_ns", "Start", UNIT_TIME},
         {"duration_ns", "Duration", UNIT_NS},
         {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
@@ -148,13 +152,20 @@ static bool build(const struct profile *profile, struct report *report, struct e
         {"unfinished", "Unfinished", UNIT_FLAG, COLUMN_DATA_ONLY},
         {"short_name", "Name", UNIT_TEXT, COLUMN_SCREEN_ONLY},
         {"range", "NVTX range", UNIT_TEXT, COLUMN_OPTIONAL},
-        {"copies", "Copies", UNIT_COUNT, COLUMN_DATA_ONLY}};
+        {"copies", "Copies", UNIT_COUNT, COLUMN_DATA_ONLY},
+        {"issued_ns", "Issued", UNIT_TIME, COLUMN_DATA_ONLY},
+        {"counted", "Only counted", UNIT_FLAG, COLUMN_DATA_ONLY}};
     struct tracing tracing = {profile,
                               report_add_table(report, "trace", "GPU work", columns, COUNT_OF(columns))};
     tracing.table->untitled = true;
-    ordered_scan(profile, NULL, &(struct scan){.kinds = WORK_KINDS, .visit = visit, .context = &tracing});
+    ordered_scan(
+        profile, NULL,
+        &(struct scan){
+            .kinds = GPU_TIME_KINDS, .order = ORDER_ALL_BY_ISSUE, .visit = visit, .context = &tracing});
     if (table_is_empty(tracing.table))
         health_note_empty(profile, report, "GPU work", "no kernel, copy or memset was recorded");
+    if (profile->sampled)
+        report_note(report, NOTE_INFO, "Only a sample was timed: the rest has no start and no duration.");
     health_note_clocks(profile, report);
     return true;
 }

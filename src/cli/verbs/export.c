@@ -29,6 +29,10 @@ static void warn_of_losses(const struct profile *profile)
     health_warn(profile, &report);
     vec_each (note, &report.notes)
         say("warning: %s", note->text);
+    if (profile->sampled)
+        say("warning: only a sample of this profile's GPU work has times. Totals in a pprof file, a page or "
+            "a database's summary are "
+            "estimates; tools that add up the events themselves will find too little");
     report_free(&report);
 }
 

@@ -1,4 +1,5 @@
 /* GPU time by stack: NVTX ranges outermost, then the issuing call's frames, then the kernel or copy. */
+#include "analysis/estimate.h"
 #include "base/safe_text.h"
 #include "export/exporter.h"
 #include "profile/names.h"
@@ -18,6 +19,7 @@ struct issuer {
 
 struct totals {
     int64_t values[VALUE_COUNT];
+    struct estimate time;
 };
 
 struct writing {
@@ -45,16 +47,15 @@ static bool add_up(void *context, const struct batch *batch)
             issuer.leaf = batch->kind == ROW_KERNEL ? ((const struct kernel_row *)row)->name
                                                     : ((const struct copy_row *)row)->kind;
         size_t number = pool_add(&writing->issuers, &issuer, sizeof issuer);
-        int64_t *values =
-            (number == writing->totals.count ? vec_add(&writing->totals) : &writing->totals.at[number])
-                ->values;
+        struct totals *totals =
+            number == writing->totals.count ? vec_add(&writing->totals) : &writing->totals.at[number];
+        int64_t *values = totals->values;
         if (batch->kind == ROW_CPU_SAMPLE) {
             values[CPU_TIME] += max64(sample->weight_ns, 0);
             continue;
         }
-        values[GPU_CALLS] += work_count(batch->kind, row);
-        if (work_is_timed(work) && !work_has_flag(work, WORK_DISTURBED))
-            values[GPU_TIME] += work->end - work->start;
+        values[GPU_CALLS] += estimate_launches(batch->process, batch->kind, row);
+        estimate_add(&totals->time, batch->process, batch->kind, row);
     }
     return true;
 }
@@ -135,8 +136,9 @@ static void add_leaf(struct writing *writing, const struct issuer *issuer)
     char copy[32];
     snprintf(copy, sizeof copy, "[memcpy %s]", direction ? direction : "unknown");
     const char *name = issuer->kind == ROW_KERNEL ? names_full(writing->profile, issuer->leaf)
-                       : issuer->kind == ROW_COPY ? copy
-                                                  : "[memset]";
+                       : issuer->kind == ROW_COPY
+                           ? copy
+                           : names_of_work(writing->profile, issuer->kind, NULL, false);
     vec_push(&writing->path, location_id(writing, name, "", 0));
 }
 
@@ -151,6 +153,15 @@ static void put_sample(struct writing *writing, const struct issuer *issuer, str
     add_frames(writing, issuer->range);
     sample.locations = writing->path.at;
     sample.n_locations = writing->path.count;
+    struct figure time = estimate_figure(&totals->time);
+    Pprof__Label error = PPROF__LABEL__INIT;
+    if (time.error_ns > 0) {
+        error.key = string_id(writing, "error");
+        error.number = time.error_ns;
+        error.unit = string_id(writing, "nanoseconds");
+        sample.label = &error;
+    }
+    totals->values[GPU_TIME] = max64(time.ns, 0);
     sample.values = totals->values;
     sample.n_values = VALUE_COUNT;
     PUT_ITEM(writing, samples, &sample);
@@ -175,6 +186,15 @@ static void put_head(struct writing *writing)
     head.time_ns = max64(writing->profile->first_time, 0);
     head.duration_ns = writing->profile->last_time - writing->profile->first_time;
     head.default_sample_type = string_id(writing, types[GPU_TIME][0]);
+    struct estimate all = {0};
+    vec_each (totals, &writing->totals)
+        estimate_merge(&all, &totals->time, 1);
+    char text[120];
+    snprintf(text, sizeof text, "GPU times are estimated from samples: %s %s in all",
+             units_ns(estimate_ns(&all)).text, estimate_mark(estimate_figure(&all)).text);
+    int64_t comment = writing->profile->sampled ? string_id(writing, text) : 0;
+    head.comments = &comment;
+    head.n_comments = comment != 0;
     put(writing, &head);
 }
 
@@ -183,7 +203,7 @@ static bool write_profile(const struct profile *profile, FILE *out, struct error
     struct writing writing = {profile, gzdopen(dup(fileno(out)), "wb")};
     if (!writing.out)
         return error_errno(err, "writing failed");
-    scan_profile(profile, &(struct scan){.kinds = WORK_KINDS | KIND_BIT(ROW_CPU_SAMPLE),
+    scan_profile(profile, &(struct scan){.kinds = GPU_TIME_KINDS | KIND_BIT(ROW_CPU_SAMPLE),
                                          .own_time = true,
                                          .visit = add_up,
                                          .context = &writing});

@@ -107,13 +107,20 @@ static void describe_work(struct walk *walk, enum row_kind kind, const void *row
                                  memory_title(copy->source_kind), memory_title(copy->target_kind));
         add_bytes(slice, copy->bytes);
         add_int(slice, "copies", copy->copies > 1 ? copy->copies : UNKNOWN);
+    } else if (kind == ROW_REPLAY) {
+        slice->category = "graph_replay";
+        slice->name = "Graph replay";
     } else {
         slice->category = "gpu_memset";
         slice->name = lanes_text(&walk->trace, "Memset (%s)", memory_title(fill->memory_kind));
         add_bytes(slice, fill->bytes);
     }
+    add_real(slice, "sample weight", work_sampling(kind, row)->weight);
+    add_int(slice, "excess subtracted ns", work_sampling(kind, row)->excess_ns);
     if (!work_is_timed(work))
-        slice->category = work_has_flag(work, WORK_UNFINISHED) ? "unfinished" : "untimed";
+        slice->category = work_has_flag(work, WORK_UNFINISHED) ? "unfinished"
+                          : work_has_flag(work, WORK_COUNTED)  ? "counted"
+                                                               : "untimed";
     slice->flow = max64(idmap_remove(&walk->open_flows, work->correlation), 0);
 }
 
@@ -189,7 +196,7 @@ static void describe(struct walk *walk, const struct placing *placing)
     struct slice *slice = &walk->slice;
     const struct unified_row *unified = placing->row;
     const struct overhead_row *overhead = placing->row;
-    if (KIND_BIT(placing->kind) & WORK_KINDS) {
+    if (KIND_BIT(placing->kind) & GPU_TIME_KINDS) {
         describe_work(walk, placing->kind, placing->row);
     } else if (placing->kind == ROW_API) {
         describe_call(walk, placing->row);
@@ -259,9 +266,11 @@ static bool take_correlations(void *context, const struct batch *batch)
 static bool walk_process(struct walk *walk, const struct process *process)
 {
     const struct profile *profile = walk->trace.profile;
-    struct scan issued = {.kinds = WORK_KINDS, .visit = take_correlations, .context = &walk->unstarted_flows};
-    issued.columns[ROW_KERNEL] = issued.columns[ROW_COPY] = issued.columns[ROW_MEMSET] =
-        COLUMN_BIT(work, correlation);
+    struct scan issued = {.kinds = GPU_TIME_KINDS,
+                          .skips_nodes = true,
+                          .visit = take_correlations,
+                          .context = &walk->unstarted_flows};
+    scan_set_work_columns(&issued, COLUMN_BIT(work, correlation));
     scan_process(profile, process, &issued);
     lanes_enter(&walk->trace, process);
     struct placer placer = placer_new(profile, FOR_EXPORTS);

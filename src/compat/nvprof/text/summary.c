@@ -1,4 +1,5 @@
 /* The summary of GPU work, calls, OpenACC and OpenMP, whole or for each GPU. */
+#include "analysis/estimate.h"
 #include "compat/nvprof/text/parts.h"
 
 struct openacc_event {
@@ -39,11 +40,28 @@ static void add_row(struct summary *summary, enum row_kind kind, const void *row
     }
 }
 
+/* nvprof's table has no place for an error: print_warnings gives it. */
+static void add_sampled(struct summary *summary, enum row_kind kind, const void *row)
+{
+    int64_t ns = estimate_row_ns(summary->page->process, kind, row);
+    if (ns == UNKNOWN || (summary->device != ALL_DEVICES && summary->device != AS_WORK(row)->device))
+        return;
+    struct timing timing = kind == ROW_REPLAY
+                               ? timing_named(summary->page, "[CUDA graph replay]", ns, summary->place)
+                               : timing_of(summary->page, kind, row, summary->place);
+    timing.key = kind == ROW_REPLAY ? INT64_MIN : timing.key;
+    timing.duration = ns;
+    timings_add(&summary->gpu, &timing);
+}
+
 static bool add_rows(void *context, const struct batch *batch)
 {
     struct summary *summary = context;
     for (size_t i = 0; i < batch->count; i++, summary->place++)
-        if (rows_are_valid(batch->kind, batch_row(batch, i)))
+        if (KIND_BIT(batch->kind) & GPU_TIME_KINDS &&
+            process_stratum(batch->process, batch->kind, batch_row(batch, i)))
+            add_sampled(summary, batch->kind, batch_row(batch, i));
+        else if (batch->kind != ROW_REPLAY && rows_are_valid(batch->kind, batch_row(batch, i)))
             add_row(summary, batch->kind, batch_row(batch, i));
     return true;
 }
@@ -80,6 +98,8 @@ static void gather(struct summary *summary, uint64_t kinds)
     struct scan scan = {.kinds = kinds, .visit = add_rows, .context = summary};
     scan.columns[ROW_KERNEL] = COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, device) |
                                COLUMN_BIT(work, flags) | COLUMN_BIT(kernel, name);
+    if (summary->page->process->sampled)
+        scan.columns[ROW_KERNEL] = ALL_COLUMNS;
     scan.columns[ROW_API] = COLUMN_BIT(api, start) | COLUMN_BIT(api, end) | COLUMN_BIT(api, name) |
                             COLUMN_BIT(api, layer) | COLUMN_BIT(api, callback);
     scan_process(summary->page->profile, summary->page->process, &scan);
@@ -98,7 +118,7 @@ static void print_table(struct page *page, int64_t device)
     bool openacc = page_prints(page, always | PRINT_OPENACC_SUMMARY);
     bool openmp = page_prints(page, always | PRINT_OPENMP_SUMMARY);
     struct summary summary = {page, device};
-    gather(&summary, (gpu ? WORK_KINDS : 0) | (api ? KIND_BIT(ROW_API) : 0) | KIND_BIT(ROW_OPENACC) |
+    gather(&summary, (gpu ? GPU_TIME_KINDS : 0) | (api ? KIND_BIT(ROW_API) : 0) | KIND_BIT(ROW_OPENACC) |
                          KIND_BIT(ROW_OPENMP));
     const struct timings_group groups[] = {
         {"GPU activities", gpu ? &summary.gpu : NULL, "No kernels were profiled."},

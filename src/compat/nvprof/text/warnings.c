@@ -1,10 +1,12 @@
 /* What is missing from a report, and why. */
+#include "analysis/estimate.h"
 #include "analysis/health.h"
 #include "compat/nvprof/text/parts.h"
 
 struct faults {
     int64_t untimed[RANK_CHILD_KERNEL + 1], unfinished, instant_calls, invalid;
     bool imported;
+    struct estimate time;
 };
 
 static bool count_faults(void *context, const struct batch *batch)
@@ -12,6 +14,12 @@ static bool count_faults(void *context, const struct batch *batch)
     struct faults *faults = context;
     for (size_t i = 0; i < batch->count; i++) {
         const struct timed_row *span = batch_row(batch, i);
+        if (KIND_BIT(batch->kind) & GPU_TIME_KINDS && batch->process->sampled) {
+            estimate_add(&faults->time, batch->process, batch->kind, span);
+            if (batch->kind == ROW_REPLAY || (process_stratum(batch->process, batch->kind, span) &&
+                                              !work_has_flag(AS_WORK(span), WORK_UNFINISHED)))
+                continue;
+        }
         if ((span->start >= 0 && span->end > span->start) ||
             (batch->kind == ROW_KERNEL && work_has_flag(AS_WORK(span), WORK_DISTURBED)))
             continue;
@@ -57,6 +65,22 @@ static void warn_as_nvprof(struct page *page, const struct faults *faults)
                  "profiling-semaphore-pool-size");
 }
 
+static void warn_of_samples(struct page *page, const struct estimate *time)
+{
+    if (!page->process->sampled)
+        return;
+    struct figure all = estimate_figure(time);
+    page_banner(page,
+                "Warning: Only a sample was timed, so the summary's GPU times are estimates, of %s%s%s in "
+                "all; `warpspy report` gives each one's error. "
+                "Traces and NVTX ranges hold only the samples.",
+                units_ns(all.ns).text, *estimate_mark(all).text ? " " : "", estimate_mark(all).text);
+    if (time->unknown || time->in_replays)
+        page_banner(page,
+                    "Warning: %lld launches were counted with nothing like them timed, and are left out.",
+                    (long long)time->unknown + time->in_replays);
+}
+
 static void warn_of_health(struct page *page)
 {
     struct profile alone = *page->profile;
@@ -72,13 +96,16 @@ static void warn_of_health(struct page *page)
 void print_warnings(struct page *page)
 {
     struct faults faults = {.imported = page->process->info.origin == ORIGIN_NVPROF};
-    struct scan scan = {.kinds = WORK_KINDS | KIND_BIT(ROW_API) | KIND_BIT(ROW_UNIFIED),
+    struct scan scan = {.kinds = GPU_TIME_KINDS | KIND_BIT(ROW_API) | KIND_BIT(ROW_UNIFIED),
                         .visit = count_faults,
                         .context = &faults};
     scan.columns[ROW_KERNEL] = COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, flags);
+    if (page->process->sampled)
+        scan.columns[ROW_KERNEL] = ALL_COLUMNS;
     scan.columns[ROW_API] = COLUMN_BIT(api, start) | COLUMN_BIT(api, end);
     scan_process(page->profile, page->process, &scan);
     warn_of_health(page);
+    warn_of_samples(page, &faults.time);
     warn_as_nvprof(page, &faults);
     if (faults.unfinished)
         page_banner(page,

@@ -3,8 +3,10 @@
 import collections
 import functools
 import random
+import sqlite3
+from pathlib import Path
 
-from support import FIXTURES, compose, sql
+from support import FIXTURES, compose, sql, warpspy
 
 Launch = collections.namedtuple("Launch", "name ns grid start stream range", defaults=(1, None, 7, None))
 
@@ -126,3 +128,96 @@ def totals(launches, key="name"):
     for launch in launches:
         sums[getattr(launch, key)] += launch.ns
     return sums
+
+
+def stored_rows(profile, kinds):
+    """A full recording's rows of these kinds, as compose takes them."""
+    warpspy("export", profile, "-o", "full.db")
+    database = sqlite3.connect("full.db")
+    database.row_factory = sqlite3.Row
+    for kind, columns in kinds.items():
+        for row in database.execute(f"SELECT {columns} FROM {kind}"):
+            yield kind, {key: value for key, value in dict(row).items() if value is not None}
+    Path("full.db").unlink()
+
+
+PLACE = "start, end, correlation, device, context, stream, graph, node, range, capture_range, stack, flags"
+SHAPE = "grid_x, grid_y, grid_z, block_x, block_y, block_z, dynamic_shared"
+KEPT = {
+    "frame": "id, parent, kind, name, source, line",
+    "device": "id, name, major, minor, sms, warps_per_sm, blocks_per_sm, registers_per_sm, shared_per_sm",
+    "context": "time, id, device",
+    "api": "start, end, correlation, thread, name, result, range, stack",
+    "sync": "start, end, correlation, kind, context, stream, event",
+    "range": "start, end, thread, frame, kind",
+    "kernel": f"{PLACE}, symbol AS name, {SHAPE}, registers",
+    "copy": f"{PLACE}, bytes, kind, source_kind, target_kind",
+    "memset": f"{PLACE}, bytes",
+}
+
+
+def as_counted(kind, row):
+    if kind != "kernel":
+        kept = {key: value for key, value in row.items() if key not in ("start", "end")}
+        return kind, {**kept, "flags": row["flags"] | COUNTED}
+    kept = {
+        key: row[key] for key in ("correlation", "name", "context", "stream", "range", "stack") if key in row
+    }
+    blocks = row["grid_x"] | row["grid_y"] << 31 | row["grid_z"] << 47
+    threads = row["block_x"] | row["block_y"] << 12 | row["block_z"] << 24 | row["dynamic_shared"] << 36
+    return "counted", {**kept, "time": row["issued"], "grid": blocks, "block": threads}
+
+
+def as_replays(nodes, calls):
+    """A whole replay for each launch of a graph, and the nodes of its first."""
+    replays, listed = collections.defaultdict(list), {}
+    for kind, row in nodes:
+        replays[row["correlation"]].append(row)
+        named = {key: row[key] for key in ("graph", "node", "name", "stack", "bytes") if key in row}
+        listed[row["graph"], row["node"]] = "node", {**named, "kind": kind}
+    yield from listed.values()
+    for call, rows in replays.items():
+        start, end = min(row["start"] for row in rows), max(row["end"] for row in rows)
+        place = {key: rows[0][key] for key in ("graph", "stream", "range") if key in rows[0]}
+        yield work("replay", call, start, end - start, issued=calls[call], weight=1, **place)
+
+
+def thin_recording(path, profile, seed=0, policy=adaptive):
+    """What the light engine would have recorded of a full recording's one process."""
+    chance, rows = random.Random(seed), list(stored_rows(profile, KEPT))
+    calls = {row["correlation"]: row["start"] for kind, row in rows if kind == "api"}
+    kinds = ("kernel", "copy", "memset")
+    done = [
+        (kind, row) for kind, row in rows if kind in kinds and "start" in row and row["correlation"] in calls
+    ]
+    thinned = [LIGHT[0], *((kind, row) for kind, row in rows if kind not in kinds)]
+    thinned += as_replays([(kind, row) for kind, row in done if "graph" in row], calls)
+    seen, total = collections.Counter(), collections.Counter()
+    for kind, row in done:
+        if "graph" in row:
+            continue
+        shape = (
+            kind,
+            *(
+                row.get(key)
+                for key in (
+                    "name",
+                    "grid_x",
+                    "grid_y",
+                    "grid_z",
+                    "block_x",
+                    "dynamic_shared",
+                    "bytes",
+                    "kind",
+                    "source_kind",
+                    "target_kind",
+                )
+            ),
+        )
+        probability = policy(seen[shape], total[shape] / max(seen[shape], 1))
+        seen[shape] += 1
+        total[shape] += row["end"] - row["start"]
+        row["issued"] = calls[row["correlation"]]
+        picked = chance.random() < probability
+        thinned.append((kind, {**row, "weight": 1 / probability}) if picked else as_counted(kind, row))
+    return compose(path, *thinned, EXITED)

@@ -22,6 +22,14 @@ void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch, const s
     }
 }
 
+int64_t sampled_gpu_timed_ns(const struct sampled_gpu *gpu)
+{
+    int64_t ns = 0;
+    vec_each (stream, &gpu->streams)
+        ns += stream->timed_ns;
+    return ns;
+}
+
 /* Samples do not tell how far streams overlap: the truth lies between the busiest stream and the sum of all.
  */
 struct figure sampled_gpu_finish(struct sampled_gpu *gpu, int64_t timed_ns, int64_t span_ns)

@@ -14,5 +14,7 @@ struct sampled_gpu {
 };
 
 void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch, const struct work_row *work);
+/* The sum of the times of the work that was timed. */
+int64_t sampled_gpu_timed_ns(const struct sampled_gpu *gpu);
 /* From the union of the work that was timed, and the time that all of it must fit in. Frees the rest. */
 struct figure sampled_gpu_finish(struct sampled_gpu *gpu, int64_t timed_ns, int64_t span_ns);

@@ -53,6 +53,9 @@ static bool trim(void *context, const struct batch *batch)
     const struct scan *scan = context;
     for (size_t at = 0, first = 0; at <= batch->count; at++) {
         int64_t time = at < batch->count ? *(const int64_t *)batch_row(batch, at) : UNKNOWN;
+        if (at < batch->count && scan->order != ORDER_BY_START && KIND_BIT(batch->kind) & GPU_TIME_KINDS &&
+            work_sampling(batch->kind, batch_row(batch, at))->issued != UNKNOWN)
+            time = work_sampling(batch->kind, batch_row(batch, at))->issued;
         if (time >= scan->from && time < scan->to)
             continue;
         struct batch run = *batch;

@@ -1,5 +1,7 @@
 #include "analysis/explain/flow.h"
 
+#include "analysis/busy_sampled.h"
+#include "analysis/explain/rebuild.h"
 #include "analysis/health.h"
 #include "base/keymap.h"
 #include "base/text.h"
@@ -34,6 +36,8 @@ struct loading {
     VEC(int64_t) busy_until; /* By thread: the end of its last call. */
     struct recent_calls *recent;
     uint32_t next_call;
+    struct rebuild *rebuild; /* For a sampled process. */
+    struct sampled_gpu sampled;
 };
 
 static const struct {
@@ -156,7 +160,7 @@ static uint32_t recall_call(const struct recent_calls *recent, uint32_t correlat
     return NO_INDEX;
 }
 
-static uint32_t call_of(struct loading *loading, const struct work_row *row)
+static uint32_t call_of(struct loading *loading, const struct placed_work *row)
 {
     const struct flow *flow = loading->flow;
     for (; loading->next_call < flow->calls.count; loading->next_call++) {
@@ -169,14 +173,18 @@ static uint32_t call_of(struct loading *loading, const struct work_row *row)
     return row->correlation == UNKNOWN ? NO_INDEX : recall_call(loading->recent, (uint32_t)row->correlation);
 }
 
-static uint32_t shape_of(struct loading *loading, enum row_kind kind, const void *row)
+static uint32_t shape_of(void *context, enum row_kind kind, const void *row)
 {
+    struct loading *loading = context;
     struct flow *flow = loading->flow;
     const struct work_row *work = row;
     const struct copy_row *copy = row;
     struct shape shape = {kind, work->device, work->stream, work->stack, .in_graph = work->graph > 0};
     if (kind == ROW_KERNEL) {
         shape.name = ((const struct kernel_row *)row)->name;
+    } else if (kind == ROW_REPLAY) {
+        shape.kind = ROW_KERNEL;
+        shape.in_graph = true;
     } else if (kind == ROW_COPY) {
         shape.copy_kind = copy->kind;
         shape.bytes = copy->bytes;
@@ -188,16 +196,29 @@ static uint32_t shape_of(struct loading *loading, enum row_kind kind, const void
     return (uint32_t)number;
 }
 
-static void take_work(struct loading *loading, enum row_kind kind, const struct work_row *row)
+static void take_placed(void *context, const struct placed_work *work)
 {
+    struct loading *loading = context;
     struct flow *flow = loading->flow;
-    flow->disturbed |= work_has_flag(row, WORK_DISTURBED);
-    if (!work_is_timed(row))
-        return;
-    uint32_t call = call_of(loading, row);
+    uint32_t call = call_of(loading, work);
     if (call != NO_INDEX && flow_call(flow, call).work == NO_INDEX)
         flow_set_link(&flow->calls.work, call, flow->works.count);
-    add_work(&flow->works, (struct work){row->start, row->end, shape_of(loading, kind, row), call});
+    add_work(&flow->works, (struct work){work->start, work->end, work->shape, call});
+}
+
+static void take_work(struct loading *loading, enum row_kind kind, const struct work_row *row)
+{
+    loading->flow->disturbed |= work_has_flag(row, WORK_DISTURBED);
+    if (work_is_timed(row))
+        take_placed(loading, &(struct placed_work){row->start, row->end, row->correlation,
+                                                   shape_of(loading, kind, row)});
+}
+
+static void take_sampled(struct loading *loading, const struct batch *batch)
+{
+    rebuild_take(loading->rebuild, batch);
+    for (size_t i = 0; batch->kind != ROW_SYNC && i < batch->count; i++)
+        sampled_gpu_add(&loading->sampled, batch, batch_row(batch, i));
 }
 
 static void take_stall(struct loading *loading, const struct overhead_row *row)
@@ -213,7 +234,10 @@ HOT_PATH static bool take(void *context, const struct batch *batch)
 {
     struct loading *loading = context;
     struct flow *flow = loading->flow;
-    for (size_t i = 0; i < batch->count; i++) {
+    bool rebuilt = loading->rebuild && batch->kind != ROW_OVERHEAD;
+    if (rebuilt)
+        take_sampled(loading, batch);
+    for (size_t i = 0; !rebuilt && i < batch->count; i++) {
         if (batch->kind == ROW_API)
             take_call(loading, batch_row(batch, i));
         else if (batch->kind == ROW_OVERHEAD)
@@ -280,6 +304,19 @@ static void measure_gaps(struct flow *flow)
         min64(max64(LONG_GAP_TIMES * total / max64(count, 1), LONG_GAP_LEAST_NS), LONG_GAP_MOST_NS);
 }
 
+static void load_sampled(struct loading *loading, struct scan scan)
+{
+    struct flow *flow = loading->flow;
+    scan.kinds |= KIND_BIT(ROW_REPLAY) | KIND_BIT(ROW_SYNC);
+    scan.columns[ROW_KERNEL] |= COLUMN_BIT(kernel, context) | COLUMN_BIT(kernel, issued);
+    scan.skips_nodes = true;
+    scan.order = ORDER_ALL_BY_ISSUE;
+    loading->rebuild = rebuild_new((struct rebuild_sink){shape_of, take_placed, loading});
+    excerpt_scan(&flow->excerpt, flow->profile, flow->process, &scan, ordered_scan);
+    rebuild_finish(loading->rebuild);
+    flow->busy = sampled_gpu_finish(&loading->sampled, sampled_gpu_timed_ns(&loading->sampled), INT64_MAX);
+}
+
 void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
                int64_t most_work)
 {
@@ -299,7 +336,10 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
         COLUMN_BIT(kernel, start) | COLUMN_BIT(kernel, end) | COLUMN_BIT(kernel, correlation) |
         COLUMN_BIT(kernel, device) | COLUMN_BIT(kernel, stream) | COLUMN_BIT(kernel, graph) |
         COLUMN_BIT(kernel, stack) | COLUMN_BIT(kernel, flags) | COLUMN_BIT(kernel, name);
-    excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
+    if (process->sampled)
+        load_sampled(&loading, scan);
+    else
+        excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
     reserve_work_links(&flow->works);
     keymap_free(&loading.sites);
     keymap_free(&loading.shapes);

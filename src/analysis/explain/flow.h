@@ -8,6 +8,7 @@
  * only the members that are used are unpacked. */
 #pragma once
 
+#include "analysis/estimate.h"
 #include "analysis/explain/excerpt.h"
 #include "analysis/kinds.h"
 #include "base/packed.h"
@@ -87,16 +88,17 @@ struct flow {
     VEC(struct shape) shapes;
     VEC(struct kernel_class) classes; /* By shape. */
     struct packed_calls calls;        /* By start. Only of threads that issue GPU work or wait for it. */
-    struct packed_works works;        /* By start. Only what was timed. */
+    struct packed_works works;        /* By start. Only what was timed, or see rebuild.h. */
     VEC(struct stall) stalls;         /* By start. */
     VEC(int64_t) devices;
     VEC(double) company_ns; /* By shape: its runs' durations, each times the kernels running as it began. */
     int64_t long_gap_ns;    /* Host time between two calls that is more than the cost of issuing work. */
     int64_t longest_gap_ns; /* Between two calls. */
     uint32_t last;          /* The work that ended last. */
-    bool has_delays;        /* Some work has a `delay_ns`. */
-    bool disturbed;         /* Counter collection changed the times. */
-    bool cut_short;         /* There was more than FLOW_MOST_ITEMS. */
+    struct figure busy; /* Of a sampled process, whose `works` are rebuilt: how well its GPU time is known. */
+    bool has_delays;    /* Some work has a `delay_ns`. */
+    bool disturbed;     /* Counter collection changed the times. */
+    bool cut_short;     /* There was more than FLOW_MOST_ITEMS. */
 };
 
 /* Honours the profile's filter. For `most_work`, see excerpt_choose. */

@@ -70,7 +70,8 @@ void time_use_free(struct time_use *use)
 bool time_use_applies(const struct profile *profile, const struct process *process)
 {
     return filter_keeps_process(filter_of(profile), process) &&
-           process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET];
+           process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET] +
+               process->rows[ROW_REPLAY];
 }
 
 void time_use_each(const struct profile *profile, struct report *report,

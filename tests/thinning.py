@@ -144,7 +144,8 @@ def stored_rows(profile, kinds):
 PLACE = "start, end, correlation, device, context, stream, graph, node, range, capture_range, stack, flags"
 SHAPE = "grid_x, grid_y, grid_z, block_x, block_y, block_z, dynamic_shared"
 KEPT = {
-    "frame": "id, parent, kind, name, source, line",
+    "process": "time, pid, command, origin",
+    "frame": "id, parent, kind, name, source, line, address, module",
     "device": "id, name, major, minor, sms, warps_per_sm, blocks_per_sm, registers_per_sm, shared_per_sm",
     "context": "time, id, device",
     "api": "start, end, correlation, thread, name, result, range, stack",

@@ -1,6 +1,6 @@
 /* A stratum's untimed launches each count as the weighted mean of its samples. Few samples say little about
  * their own spread, so that is topped up from the whole family, starting from "as large as the mean". A shape
- * with no sample borrows from the nearest in size. docs/light.md has the method for users. */
+ * with no sample borrows from the nearest in size. docs/estimates.md has the method for users. */
 #include "profile/strata.h"
 
 #include <math.h>

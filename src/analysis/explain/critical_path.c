@@ -117,9 +117,12 @@ static void trace_path(struct path *path)
 static void each_path(const struct profile *profile, const struct process *only, struct table *table,
                       void (*visit)(const struct path *path, struct table *table))
 {
-    bool any = false, disturbed = false;
+    bool any = false, disturbed = false, sampled = false;
     vec_each (process, &profile->processes) {
         if ((only && only != *process) || (!filter_keeps_process(filter_of(profile), *process)))
+            continue;
+        sampled |= (*process)->sampled;
+        if ((*process)->sampled)
             continue;
         struct path path = {0};
         flow_load(&path.flow, profile, *process, EXCERPT_WHOLE);
@@ -134,7 +137,11 @@ static void each_path(const struct profile *profile, const struct process *only,
         packed_free(&path.indices);
         packed_free(&path.kinds);
     }
-    if (!any)
+    if (sampled)
+        report_note(
+            table->report, NOTE_WARNING,
+            "The critical path needs the time of every launch: record without --light and --graphs sample.");
+    else if (!any)
         report_note(table->report, NOTE_INFO,
                     "There are no timed calls and no timed GPU work, so there is no path.");
     if (disturbed)

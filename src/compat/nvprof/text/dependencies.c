@@ -90,6 +90,9 @@ void print_dependencies(struct page *page)
     struct report report = {0};
     (steps ? critical_path_segments : critical_path_summary)(page->profile, page->process, &report);
     page_section(page, "Dependency Analysis");
+    vec_each (note, &report.notes)
+        if (page->process->sampled)
+            page_banner(page, "Warning: %s", note->text);
     (steps ? print_steps : print_functions)(
         page, report_find_table(&report, steps ? "critical_segments" : "critical_path"));
     report_free(&report);

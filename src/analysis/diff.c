@@ -27,6 +27,17 @@ static struct shown signed_share(double share)
     return shown;
 }
 
+/* Each run numbers its kernels' short names by itself, so one that only A has may have that of another in B.
+ */
+static void put_short_name(struct table *table, const struct change *change, const struct pool *in_b)
+{
+    const char *name = changes_cost(change)->short_name;
+    bool taken = !change->after.name && pool_find(in_b, name, strlen(name)) != UNKNOWN;
+    char *own = must_asprintf("%s%s", name, taken ? " (in A)" : "");
+    table_text(table, own);
+    free(own);
+}
+
 static void put_change(struct table *table, const struct change *change, bool failed)
 {
     const struct cost *before = &change->before, *after = &change->after;
@@ -47,7 +58,6 @@ static void put_change(struct table *table, const struct change *change, bool fa
     table_int(table, after->amount.calls);
     table_int(table, before->amount.timed_calls ? before->amount.total_ns : UNKNOWN);
     table_int(table, after->amount.timed_calls ? after->amount.total_ns : UNKNOWN);
-    table_text(table, changes_cost(change)->short_name);
 }
 
 static void add_changes(const struct changes *changes, bool kernels, double limit, struct report *report)
@@ -74,9 +84,16 @@ static void add_changes(const struct changes *changes, bool kernels, double limi
         changed += changes_cost(change)->is_kernel == kernels && change->verdict != VERDICT_SAME;
     table->untitled = true;
     table->screen_rows = (size_t)max64(min64(changed, MOST_ROWS), UNCHANGED_ROWS);
+    struct pool in_b = {0};
     vec_each (change, &changes->items)
-        if (changes_cost(change)->is_kernel == kernels)
+        if (change->after.name)
+            pool_add(&in_b, change->after.short_name, strlen(change->after.short_name));
+    vec_each (change, &changes->items)
+        if (changes_cost(change)->is_kernel == kernels) {
             put_change(table, change, gate_fails_kernel(changes, change, limit));
+            put_short_name(table, change, &in_b);
+        }
+    pool_free(&in_b);
 }
 
 static void add_total(const struct change *total, bool failed, struct report *report)
@@ -94,6 +111,59 @@ static void add_total(const struct change *total, bool failed, struct report *re
     table_int(table, whole_ns(total->shift.before_ns));
     table_int(table, whole_ns(total->shift.after_ns));
     table_int(table, failed);
+}
+
+static double step_growth(const struct part *part)
+{
+    return part->shifts[MEASURE_STEP].after_ns / part->shifts[MEASURE_STEP].before_ns - 1;
+}
+
+/* The rank whose step grew most; NULL if none has steps. */
+static const struct part *worst_steps(const struct changes *changes)
+{
+    const struct part *worst = NULL;
+    vec_each (part, &changes->parts)
+        worst = changes_has_steps(part) && (!worst || step_growth(part) > step_growth(worst)) ? part : worst;
+    return worst;
+}
+
+static void add_step_headline(const struct part *part, struct report *report)
+{
+    const struct shift *shift = &part->shifts[MEASURE_STEP];
+    const struct lengths *lengths = &part->lengths;
+    vec_push(&report->headlines,
+             must_asprintf("A step went from %s to %s: %s, over %s steps in A and %s in B",
+                           units_ns(whole_ns(shift->before_ns / lengths->steady[1])).text,
+                           units_ns(whole_ns(shift->after_ns / lengths->steady[1])).text,
+                           signed_share(step_growth(part)).text, units_count(llround(lengths->all[0])).text,
+                           units_count(llround(lengths->all[1])).text));
+}
+
+static void note_lengths(const struct changes *changes, struct report *report)
+{
+    const struct lengths *lengths =
+        changes->parts.count ? &changes->parts.at[0].lengths : &(struct lengths){0};
+    if (lengths->has_steps && lengths->size != 1)
+        report_note(report, NOTE_INFO,
+                    "A step of B does the work of %.3g of A's, so both are counted in A's steps.",
+                    lengths->size);
+    if (lengths->fitting == FIT_EXTENDED)
+        report_note(
+            report, NOTE_INFO,
+            "B has %s %s step%s, so A's times are what they would be with as many. Calls are as recorded.",
+            units_count(llround(fabs(lengths->extra))).text, lengths->extra > 0 ? "more" : "fewer",
+            units_plural(llround(fabs(lengths->extra))));
+    if (lengths->fitting == FIT_STEPS)
+        report_note(
+            report, NOTE_INFO,
+            "A clock chose what is compared, so only steady steps count, and A's times are scaled by %.3g "
+            "to B's steps. Calls are as recorded.",
+            lengths->ratio);
+    if (lengths->fitting == FIT_CALLS && lengths->ratio > 0 && lengths->ratio != 1)
+        report_note(report, NOTE_INFO,
+                    "A clock chose what is compared, and B has %.3g times A's steps, so A's totals are "
+                    "scaled by that.",
+                    lengths->ratio);
 }
 
 static void add_headlines(const struct changes *changes, struct report *report)
@@ -150,17 +220,15 @@ enum diff_outcome diff_profiles(const struct profile *before, const struct profi
         report_note(report, NOTE_WARNING, "A ran on %s and B on %s.", gpu_of(before), gpu_of(after));
     warn_of_side(before, "A", report);
     warn_of_side(after, "B", report);
+    if (worst_steps(&changes))
+        add_step_headline(worst_steps(&changes), report);
     if (has_kernels)
         add_headlines(&changes, report);
     else
         report_note(report, NOTE_WARNING,
                     "A and B do not both have timed kernels%s, so kernel time cannot be compared.",
                     filter_of(before) ? " that pass the filters" : "");
-    if (changes.steps > 0 && changes.steps != 1)
-        report_note(report, NOTE_INFO,
-                    "A clock chose what is compared, and B has %.3g times A's steps, so A's totals are "
-                    "scaled by that.",
-                    changes.steps);
+    note_lengths(&changes, report);
     report->has_several = true;
     add_changes(&changes, true, limit, report);
     add_changes(&changes, false, limit, report);

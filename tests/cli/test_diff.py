@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, generate, scripted, standin, warpspy
+from support import FIXTURES, compose, generate, scripted, standin, warpspy
 
 KERNELS_ONLY = ("--kernel", "*")  # The stand-in's kernels take exact times, but its host does not.
 
@@ -112,10 +112,109 @@ def test_slower_communication_fails():
     assert "ncclDevKernel_AllReduce takes 800.0% more" in why(before, after, "--kernel", "nccl")
 
 
-def test_more_steps_fail_although_the_start_is_left_out():
+def test_more_launches_fail_although_the_start_is_left_out():
+    before, after = record("a", "launch=k,1000,1ms"), record("b", "launch=k,1300,1ms")
+    assert "kernel time grew by" in why(before, after, "--from", "100ms")
+
+
+def test_more_steps_pass():
     before, after = generate("a", launches=10_000), generate("b", launches=12_000)
-    assert "kernel time grew by 2" in why(before, after, "--from", "10ms")
-    diff(before, after, "--from", "10ms", "--to", "200ms", "--fail-above", "5%")
+    for window in ([], ["--from", "10ms"], ["--from", "10ms", "--to", "200ms"]):
+        diff(before, after, *window, "--fail-above", "5%")
+
+
+def test_a_long_run_is_compared_by_all_of_its_steps():
+    """Only parts of it are searched for steps."""
+    short, long = generate("a", launches=20_000), generate("b", launches=1_000_000)
+    tables = diff(short, long, "--fail-above", "2%")
+    assert set(verdicts(tables).values()) == {"same"}
+    assert "sm90_xmma_gemm" in why(short, generate("c", launches=1_000_000, slower=10))
+
+
+def looped(path, steps, step, first=()):
+    """Each part lists (kernel, us), and ("host", us) for time that the host takes after a wait."""
+    rows, now = [], 0
+    for number, (name, us) in enumerate([*first, *(step * steps)], 1):
+        call = {"start": now, "end": now + 1, "correlation": number, "thread": 1}
+        rows.append(
+            ("api", {**call, "name": "cudaDeviceSynchronize" if name == "host" else "cudaLaunchKernel"})
+        )
+        work = {"start": now + 1, "end": now + us * 1000, "correlation": number, "name": name}
+        rows += [] if name == "host" else [("kernel", {**work, "device": 0, "stream": 7})]
+        now += us * 1000
+    return compose(path, *rows, ("ending", {"time": now, "how": "exit", "status": 0}))
+
+
+def step_of(tables):
+    (step,) = (time for time in tables["times"] if time["measure"] == "step")
+    return step["verdict"], round(step["before_ns"] / 1000), round(step["after_ns"] / 1000)
+
+
+WORK = [("gemm", 100), ("gemm", 2000), ("gemm", 400), ("norm", 500)]
+STEP = [*WORK, ("host", 7000)]
+
+
+@pytest.mark.parametrize("lengths", [(20, 200), (200, 20), (20, 20)])
+def test_steps_are_compared_whatever_their_number(lengths):
+    def run(step, first=("fill", 20_000)):
+        return looped("b.wspy", lengths[1], step, [first])
+
+    before = looped("a.wspy", lengths[0], STEP, [("fill", 20_000)])
+    tables = diff(before, run(STEP), "--fail-above", "1%")
+    assert step_of(tables) == ("same", 10_000, 10_000) and set(verdicts(tables).values()) == {"same"}
+    assert [
+        (row["before_calls"], row["after_calls"]) for row in tables["kernels"] if row["name"] == "norm"
+    ] == [lengths]
+    assert "a step's elapsed time grew by 10.0%" in why(before, run([*WORK, ("host", 8000)]))
+    assert step_of(diff(before, run([*WORK, ("host", 2000)]), "--fail-above", "5%")) == (
+        "faster",
+        10_000,
+        5000,
+    )
+    assert "kernel time grew" in why(before, run([*WORK, ("norm", 500), ("host", 6500)]))
+    assert "fill takes 100.0% more" in why(before, run(STEP, ("fill", 40_000)))
+    diff(before, run(STEP), "--fail-above", "1%", *KERNELS_ONLY)
+
+
+def test_a_step_that_does_everything_twice_fails():
+    before = looped("a.wspy", 200, STEP)
+    for steps in (20, 200):
+        assert "kernel time grew" in why(before, looped("b.wspy", steps, [*WORK, *WORK, ("host", 4000)]))
+
+
+def test_waits_that_cut_a_step_into_many_do_not_make_it_look_short():
+    before = looped("a.wspy", 100, [("k", 500)] * 8 + [("host", 500)])
+    for steps in (100, 20):
+        assert "elapsed time grew by 77.8%" in why(
+            before, looped("b.wspy", 8 * steps, [("k", 500), ("host", 500)])
+        )
+
+
+def test_a_rare_slow_step_of_both_runs_is_no_slowdown():
+    cycle = STEP * 9 + [*WORK, ("host", 12_000)]
+    diff(looped("a.wspy", 3, cycle), looped("b.wspy", 30, cycle), "--fail-above", "5%")
+
+
+def test_a_run_and_an_attach_of_one_job_have_equal_steps():
+    tables = diff(FIXTURES / "jobs/generate", FIXTURES / "jobs/attach", "--fail-above", "5%")
+    assert step_of(tables) == ("same", pytest.approx(142_000, rel=0.01), pytest.approx(142_000, rel=0.01))
+    assert abs(tables["total"][0]["change"]) < 0.05
+    assert not {"new", "vanished", "more calls", "fewer calls"} & set(verdicts(tables).values())
+
+
+def test_a_faster_data_loader_shows():
+    runs = [FIXTURES / f"faults/slow_loader-{version}.wspy" for version in ("faulty", "fixed")]
+    assert step_of(diff(*runs)) == ("faster", pytest.approx(9600, rel=0.03), pytest.approx(3700, rel=0.03))
+    assert warpspy("diff", *runs).stdout.startswith("A step went from 9.")
+
+
+def test_a_recompilation_is_no_part_of_the_step():
+    assert step_of(diff(*[FIXTURES / "jobs/compiled"] * 2))[1] < 9000
+
+
+def test_kernels_of_the_two_runs_never_share_a_short_name():
+    before, after = (looped(f"{name}.wspy", 1, [(f"void {name}::scale(float*)", 5)]) for name in "ab")
+    assert sorted(row["short_name"] for row in diff(before, after)["kernels"]) == ["scale", "scale (in A)"]
 
 
 def test_problems_of_several_sizes_are_not_noise():

@@ -22,9 +22,13 @@ struct run {
 
 static void add_work(struct builder *builder, enum row_kind kind, const char *name, int64_t *now, int64_t ns)
 {
-    struct kernel_row kernel = {*now, *now + ns, .name = builder_string(builder, name), .queued = UNKNOWN,
-                                .submitted = UNKNOWN};
-    struct copy_row copy = {*now, *now + ns, .bytes = 4096, .kind = COPY_HTOD};
+    struct kernel_row kernel = {*now,
+                                *now + ns,
+                                .name = builder_string(builder, name),
+                                .queued = UNKNOWN,
+                                .submitted = UNKNOWN,
+                                .issued = UNKNOWN};
+    struct copy_row copy = {*now, *now + ns, .bytes = 4096, .kind = COPY_HTOD, .issued = UNKNOWN};
     builder_row(builder, kind, kind == ROW_KERNEL ? (void *)&kernel : (void *)&copy);
     *now += ns;
 }
@@ -84,7 +88,7 @@ static void one_stall_counts_unless_it_is_a_hiccup(void **state)
 {
     (void)state;
     expect(plain, (struct run){.odd_step = 50, .odd_kernel_ns = 20 * MS}, "first takes 20.0% more");
-    expect(plain, (struct run){.odd_step = 99, .odd_wait_ns = 31 * MS}, "elapsed time grew by 10.0%");
+    expect(plain, (struct run){.odd_step = 99, .odd_wait_ns = 31 * MS}, "elapsed time grew by 10.1%");
     expect((struct run){.steps = 20}, (struct run){20, .odd_step = 15, .odd_wait_ns = 9 * MS}, "Passed");
 }
 
@@ -138,10 +142,33 @@ static void windows_are_compared_step_for_step(void **state)
     (void)state;
     struct run window = {.attached = true};
     expect(window, (struct run){200, .attached = true}, "Passed");
-    expect(window, (struct run){50, 2100 * US, .attached = true}, "elapsed time grew by 98.0%");
+    expect(window, (struct run){50, 2100 * US, .attached = true}, "elapsed time grew by 100.0%");
     expect(window, (struct run){50, .tail_ns = 1000 * MS, .attached = true}, "start-up and exit");
     expect(window, (struct run){3, .attached = true}, "steps cannot be counted");
-    expect(plain, (struct run){.steps = 110}, "kernel time grew by 10.0%");
+    expect(plain, window, "Passed");
+    expect(plain, (struct run){30, .more_ns = 200 * US, .attached = true}, "second takes 20.0% more");
+}
+
+static void runs_of_different_lengths_are_compared_step_for_step(void **state)
+{
+    (void)state;
+    struct run few = {20, 8 * MS, .lead_ns = 500 * MS}, many = {200, 8 * MS, .lead_ns = 500 * MS};
+    expect(few, many, "Passed");
+    expect(many, few, "Passed");
+    expect(few, (struct run){200, 9010 * US, .lead_ns = 500 * MS}, "a step's elapsed time grew by 10.0%");
+    expect(many, (struct run){20, 9010 * US, .lead_ns = 500 * MS}, "a step's elapsed time grew by 10.0%");
+    expect(many, (struct run){20, 7 * MS, .more_ns = 100 * US}, "second takes 10.0% more");
+    expect(few, (struct run){200, 8 * MS, 150, 400 * MS}, "a step's elapsed time grew");
+    expect(few, (struct run){200, 8 * MS, 1, 400 * MS}, "warm-up went from 0 ns to 392 ms");
+    expect(few, (struct run){200, 8 * MS, .tail_ns = 2000 * MS}, "start-up and exit");
+}
+
+static void each_rank_has_its_own_steps(void **state)
+{
+    (void)state;
+    expect((struct run){20, .ranks = 4}, (struct run){200, .ranks = 4}, "Passed");
+    expect((struct run){200, .ranks = 4}, (struct run){20, MS, .ranks = 4, .slow_rank = 2},
+           "elapsed time on rank 2");
 }
 
 int main(void)
@@ -152,6 +179,8 @@ int main(void)
                                        cmocka_unit_test(noise_fails_until_enough_steps_average_it_out),
                                        cmocka_unit_test(a_stall_in_the_baseline_hides_nothing),
                                        cmocka_unit_test(one_slow_process_of_many_fails),
-                                       cmocka_unit_test(windows_are_compared_step_for_step)};
+                                       cmocka_unit_test(windows_are_compared_step_for_step),
+                                       cmocka_unit_test(runs_of_different_lengths_are_compared_step_for_step),
+                                       cmocka_unit_test(each_rank_has_its_own_steps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

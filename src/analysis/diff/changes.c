@@ -1,7 +1,6 @@
 /* Ranks are measured and compared one at a time, so memory does not grow with their kernels. */
 #include "analysis/diff/changes.h"
 
-#include "analysis/diff/pairs.h"
 #include "base/parallel.h"
 #include "profile/filter.h"
 
@@ -16,7 +15,8 @@
 #define ASSUMED_SHARE 0.01
 #define ASSUMED_NS 500
 #define ERRORS_TO_TELL 3
-#define STALL_SHARE 0.02 /* Rare stalls of up to this much of all kernel time are taken for noise. */
+#define SAME_CALLS_SHARE 0.01 /* Counts that are fitted to one length are not exact. */
+#define STALL_SHARE 0.02      /* Rare stalls of up to this much of all kernel time are taken for noise. */
 
 struct members {
     int64_t rank;
@@ -25,12 +25,14 @@ struct members {
 
 typedef VEC(struct members) member_lists;
 
-static void add_cost(struct cost *into, const struct cost *from)
+static void add_cost(struct cost *into, const struct cost *from, struct share compared)
 {
     if (!from)
         return;
     struct amount known = into->amount;
+    compared = (struct share){into->compared.calls + compared.calls, into->compared.ns + compared.ns};
     *into = *from;
+    into->compared = compared;
     into->amount.calls += known.calls;
     into->amount.timed_calls += known.timed_calls;
     into->amount.total_ns += known.total_ns;
@@ -45,34 +47,33 @@ void changes_add_shift(struct shift *into, const struct shift *from)
     into->assumed_variance += from->assumed_variance;
 }
 
-static double time_of(const struct cost *cost)
-{
-    return cost ? (double)(cost->amount.total_ns - cost->amount.warm_up_ns) : 0;
-}
-
 double changes_call_ns(const struct cost *cost)
 {
-    return cost->amount.timed_calls ? time_of(cost) / (double)cost->amount.timed_calls : NAN;
+    return cost->compared.calls > 0 ? cost->compared.ns / cost->compared.calls : NAN;
 }
 
-static double assumed_variance(const struct cost *cost)
+static double assumed_variance(const struct cost *cost, struct share share)
 {
-    double calls = cost ? (double)cost->amount.timed_calls : 0;
-    return calls > 0 && calls < FEW_CALLS ? calls * pow(ASSUMED_SHARE * changes_call_ns(cost) + ASSUMED_NS, 2)
-                                          : 0;
+    return cost && share.calls > 0 && cost->amount.timed_calls < FEW_CALLS
+               ? share.calls * pow(ASSUMED_SHARE * share.ns / share.calls + ASSUMED_NS, 2)
+               : 0;
 }
 
-static void add_pair(struct changes *changes, struct pool *names, struct part *part, const struct pair *pair,
-                     double scale)
+static void add_pair(struct changes *changes, struct pool *names, struct part *part, const struct pair *pair)
 {
     const struct cost *cost = pairs_cost(pair);
+    struct share old = lengths_share(&part->lengths, 0, pair->before),
+                 fresh = lengths_share(&part->lengths, 1, pair->after);
+    bool only_steps = part->lengths.fitting == FIT_STEPS;
+    if (only_steps && old.calls + fresh.calls == 0)
+        return;
     size_t number = pool_add(names, cost->name, strlen(cost->name));
     struct change *change =
         number < changes->items.count ? &changes->items.at[number] : vec_add(&changes->items);
-    struct shift shift = {scale * time_of(pair->before), time_of(pair->after), pair->scatter,
-                          fmax(assumed_variance(pair->before), assumed_variance(pair->after))};
-    add_cost(&change->before, pair->before);
-    add_cost(&change->after, pair->after);
+    struct shift shift = {old.ns, fresh.ns, pair->scatter,
+                          fmax(assumed_variance(pair->before, old), assumed_variance(pair->after, fresh))};
+    add_cost(&change->before, only_steps && old.calls == 0 ? NULL : pair->before, old);
+    add_cost(&change->after, only_steps && fresh.calls == 0 ? NULL : pair->after, fresh);
     changes_add_shift(&change->shift, &shift);
     scatter_add(&part->shifts[MEASURE_ELAPSED].scatter, &shift.scatter);
     if (cost->waits_for_peers && changes->has_elapsed)
@@ -80,6 +81,17 @@ static void add_pair(struct changes *changes, struct pool *names, struct part *p
     changes_add_shift(&part->shifts[MEASURE_WORK], &shift);
     if (cost->is_kernel)
         changes_add_shift(&part->shifts[MEASURE_KERNELS], &shift);
+}
+
+/* What share of A's GPU time counts, once it is fitted to B. */
+static double share_of_work(const struct part *part, const struct costs *old)
+{
+    double fitted_ns = 0, ns = 0;
+    vec_each (cost, &old->items) {
+        fitted_ns += lengths_share(&part->lengths, 0, cost).ns;
+        ns += (double)(cost->amount.total_ns - cost->amount.warm_up_ns);
+    }
+    return ns > 0 ? fitted_ns / ns : 1;
 }
 
 static void add_times(struct part *part, const struct costs *old, const struct costs *fresh, double scale)
@@ -95,15 +107,44 @@ static void add_times(struct part *part, const struct costs *old, const struct c
     part->creation_ns = old->creation_ns;
 }
 
-/* A window that runs to the program's end is longer if B does more, and that is a slowdown. */
-static double count_steps(const pair_list *pairs, const struct costs *old, const struct costs *fresh)
+/* A delay that recurs in either run is the program's own. */
+static void excuse_hiccups(struct costs sides[2])
 {
-    double steps = old->is_window || fresh->is_window ? pairs_step_ratio(pairs) : 1;
-    bool lasts_longer = fresh->elapsed_ns > (1 + KERNEL_FLOOR_SHARE) * old->elapsed_ns;
-    return steps > 1 && lasts_longer && !fresh->is_attached ? 1 : steps;
+    int64_t recurring =
+        max64(sides[0].loop.longest[LOOP_LONGEST - 1].ns, sides[1].loop.longest[LOOP_LONGEST - 1].ns);
+    for (size_t side = 0; side < 2; side++) {
+        struct loop *loop = &sides[side].loop;
+        for (int64_t i = 0, excused = 0; i < LOOP_LONGEST; i++) {
+            int64_t ns = max64(min64(loop->longest[i].ns - recurring, HICCUP_NS - excused), 0);
+            series_reduce(&loop->times, loop->longest[i].place, ns);
+            loop->ns -= (double)ns;
+            excused += ns;
+        }
+    }
 }
 
-static void add_part(struct changes *changes, struct pool *names, int64_t rank, const struct costs sides[2])
+/* Where the runs differ in length, the steps stand for all elapsed time, and the rest of it happens once. */
+static void add_steps(struct part *part, struct costs sides[2])
+{
+    excuse_hiccups(sides);
+    const struct lengths *lengths = &part->lengths;
+    struct shift *step = &part->shifts[MEASURE_STEP];
+    *step = (struct shift){sides[0].loop.ns * lengths->steady[1] / lengths->steady[0], sides[1].loop.ns,
+                           pairs_step_scatter(sides, &sides[0].loop.times, &sides[1].loop.times)};
+    if (!lengths_are_by_step(lengths))
+        return;
+    double rest_ns[2];
+    for (size_t side = 0; side < 2; side++) {
+        const struct loop *loop = &sides[side].loop;
+        double steps = loop->all_steps + (sides[side].is_window ? WINDOW_EDGES : 0);
+        rest_ns[side] = fmax(sides[side].working_ns - steps * loop->ns / loop->steps, 0);
+    }
+    part->shifts[MEASURE_ELAPSED] = *step;
+    part->shifts[MEASURE_WARM_UP] = (struct shift){rest_ns[0], rest_ns[1]};
+    part->whole_ns += step->before_ns - sides[0].loop.ns;
+}
+
+static void add_part(struct changes *changes, struct pool *names, int64_t rank, struct costs sides[2])
 {
     for (size_t side = 0; side < 2; side++) {
         changes->untimed[side] += sides[side].untimed;
@@ -112,14 +153,17 @@ static void add_part(struct changes *changes, struct pool *names, int64_t rank, 
     pair_list pairs = pairs_find(&sides[0], &sides[1]);
     if (!pairs.count)
         return;
-    double steps = count_steps(&pairs, &sides[0], &sides[1]);
-    double scale = isnan(steps) ? 1 : steps;
-    changes->steps = changes->parts.count && !isnan(steps) ? changes->steps : steps;
-    struct part part = {rank};
-    pairs_find_scatter(&pairs, &sides[0], &sides[1], scale, &part.shifts[MEASURE_ELAPSED].scatter);
+    struct part part = {rank, .lengths = lengths_fit(&pairs, sides)};
+    double scale = share_of_work(&part, &sides[0]);
+    if (lengths_are_by_step(&part.lengths))
+        pairs_find_step_scatter(&pairs, sides);
+    else
+        pairs_find_scatter(&pairs, &sides[0], &sides[1], scale, &part.shifts[MEASURE_ELAPSED].scatter);
     vec_each (pair, &pairs)
-        add_pair(changes, names, &part, pair, scale);
+        add_pair(changes, names, &part, pair);
     add_times(&part, &sides[0], &sides[1], scale);
+    if (part.lengths.has_steps && changes->has_elapsed && !changes->has_ranges)
+        add_steps(&part, sides);
     vec_push(&changes->parts, part);
     vec_free(&pairs);
 }
@@ -168,7 +212,8 @@ static double noise_ns_of(const struct shift *shift, double all_ns)
     return fmax(ERRORS_TO_TELL * usual, stalls);
 }
 
-static void judge(struct change *change, double all_ns, bool counts_matter)
+/* Calls are more or fewer if they differ by over `calls_share`. */
+static void judge(struct change *change, double all_ns, double calls_share)
 {
     const struct amount *before = &change->before.amount, *after = &change->after.amount;
     change->share = change->noise = NAN;
@@ -178,12 +223,14 @@ static void judge(struct change *change, double all_ns, bool counts_matter)
     }
     double base = fmax(changes_call_ns(&change->before), 1);
     change->share = (changes_call_ns(&change->after) - changes_call_ns(&change->before)) / base;
-    double common_ns = fmax(fmin(change->shift.before_ns, base * (double)after->timed_calls), 1);
+    double common_ns = fmax(fmin(change->shift.before_ns, base * change->after.compared.calls), 1);
     change->noise = noise_ns_of(&change->shift, all_ns) / common_ns + FLOOR_NS / base +
                     (change->before.is_kernel ? KERNEL_FLOOR_SHARE : COPY_FLOOR_SHARE);
     change->verdict = changes_verdict(change->share, change->noise);
-    if (change->verdict == VERDICT_SAME && before->calls != after->calls && counts_matter)
-        change->verdict = after->calls > before->calls ? VERDICT_MORE_CALLS : VERDICT_FEWER_CALLS;
+    double old_calls = change->before.compared.calls + (double)(before->calls - before->timed_calls),
+           more = change->after.compared.calls + (double)(after->calls - after->timed_calls) - old_calls;
+    if (change->verdict == VERDICT_SAME && fabs(more) >= fmax(calls_share * old_calls, 1))
+        change->verdict = more > 0 ? VERDICT_MORE_CALLS : VERDICT_FEWER_CALLS;
 }
 
 static struct change sum_kernels(const struct changes *changes)
@@ -231,8 +278,9 @@ static void measure_side(void *context, size_t worker, size_t side)
 struct changes changes_find(const struct profile *before, const struct profile *after)
 {
     const struct filter *filter = filter_of(before);
-    struct changes changes = {
-        .steps = 1, .has_elapsed = !filter || !(filter->kernel_names.count || filter->streams.count)};
+    struct changes changes = {.has_elapsed =
+                                  !filter || !(filter->kernel_names.count || filter->streams.count),
+                              .has_ranges = filter && filter->ranges.count};
     struct pool names = {0};
     member_lists lists = list_members((const struct profile *[]){before, after});
     vec_each (members, &lists) {
@@ -245,8 +293,13 @@ struct changes changes_find(const struct profile *before, const struct profile *
         }
     }
     changes.total = sum_kernels(&changes);
+    double calls_share = 0;
+    vec_each (part, &changes.parts)
+        calls_share = fmax(calls_share, part->lengths.fitting == FIT_CALLS    ? INFINITY
+                                        : lengths_are_by_step(&part->lengths) ? SAME_CALLS_SHARE
+                                                                              : 0);
     vec_each (change, &changes.items)
-        judge(change, changes.total.shift.before_ns, !changes.is_window[0] && !changes.is_window[1]);
+        judge(change, changes.total.shift.before_ns, calls_share);
     vec_sort(&changes.items, by_weight);
     vec_free(&lists);
     pool_free(&names);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/diff/costs.h"
+#include "analysis/diff/lengths.h"
 
 enum verdict {
     VERDICT_SAME,
@@ -16,7 +16,7 @@ enum verdict {
 };
 #define VERDICT_LABELS "same", "slower", "faster", "more calls", "fewer calls", "new", "vanished", "untimed"
 
-/* A time in both runs, without warm-up. Where the runs are windows, A's is scaled to B's steps. */
+/* A time in both runs, without warm-up. A's is fitted to B's steps: see lengths.h. */
 struct shift {
     double before_ns, after_ns;
     struct scatter scatter;
@@ -33,6 +33,7 @@ struct change {
 enum measure {
     MEASURE_KERNELS, /* Without those that wait for peers, where elapsed time stands for them. */
     MEASURE_WORK,    /* The same, with copies and memsets. */
+    MEASURE_STEP,    /* Of all steady steps, with their idle time. */
     MEASURE_ELAPSED,
     MEASURE_LONGEST,
     MEASURE_WARM_UP, /* This and the next happen once, and so have no scatter. See costs.h. */
@@ -44,6 +45,7 @@ enum measure {
 struct part {
     int64_t rank;
     bool has_several; /* Processes with work. */
+    struct lengths lengths;
     struct shift shifts[MEASURES];
     double whole_ns, creation_ns; /* In A. */
 };
@@ -55,7 +57,7 @@ struct changes {
     int64_t untimed[2]; /* In A and in B. */
     bool is_window[2];
     bool has_elapsed; /* Not if a filter picks kernels or streams: other work lies between those. */
-    double steps;     /* B's for each of A's, if either is a window. NaN if that cannot be told. */
+    bool has_ranges;  /* A filter picks them, and so only a part of each step. */
 };
 
 struct changes changes_find(const struct profile *before, const struct profile *after);
@@ -66,6 +68,11 @@ void changes_add_shift(struct shift *into, const struct shift *from);
 enum verdict changes_verdict(double share, double noise);
 /* The mean time of a call, without warm-up. NaN if none was timed. */
 double changes_call_ns(const struct cost *cost);
+
+static inline bool changes_has_steps(const struct part *part)
+{
+    return part->shifts[MEASURE_STEP].before_ns > 0;
+}
 
 static inline const struct cost *changes_cost(const struct change *change)
 {

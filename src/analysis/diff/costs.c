@@ -15,10 +15,9 @@
 
 #include <math.h>
 
-#define MOST_GROUPS 65536          /* Later shapes share one group for each name. */
-#define SHAPE_COLUMNS 6            /* The grid and the block, which follow a kernel's name. */
-#define LAUNCHES_TO_WARM 20        /* With fewer, a long first launch may be just a larger problem. */
-#define HICCUP_NS (10 * NS_PER_MS) /* A scheduler may hold any thread this long, so that much is excused. */
+#define MOST_GROUPS 65536   /* Later shapes share one group for each name. */
+#define SHAPE_COLUMNS 6     /* The grid and the block, which follow a kernel's name. */
+#define LAUNCHES_TO_WARM 20 /* With fewer, a long first launch may be just a larger problem. */
 
 /* A cost within one process. */
 struct use {
@@ -41,6 +40,7 @@ struct walk {
     int64_t launches, first_start;
     int64_t now, busy_until, open_until; /* Idle time counts only until `open_until`. */
     int64_t pending_idle_ns;
+    size_t laps_passed;
     double elapsed_ns, warm_up_ns, first_launches_ns;
 };
 
@@ -57,6 +57,8 @@ static size_t cost_of(struct walk *walk, enum row_kind kind, const void *row)
         vec_push(&costs->items,
                  (struct cost){name, names_of_work(walk->profile, kind, row, true), kind == ROW_KERNEL,
                                kind == ROW_KERNEL && peers_of(profile_string(walk->profile, symbol))});
+    if (costs->loop.laps.count && number == costs->by_step.count)
+        vec_push(&costs->by_step, (struct series){0});
     while (walk->uses.count <= number)
         vec_push(&walk->uses, (struct use){0});
     if (kind == ROW_KERNEL)
@@ -150,6 +152,20 @@ static void add_timed(struct walk *walk, size_t cost, size_t group, const struct
     series_add(series, ns);
 }
 
+static void add_to_step(struct walk *walk, size_t cost, const struct work_row *work, int64_t count)
+{
+    struct costs *costs = walk->costs;
+    const struct lap *laps = costs->loop.laps.at;
+    while (walk->laps_passed < costs->loop.laps.count && laps[walk->laps_passed].end <= work->start)
+        walk->laps_passed++;
+    if (walk->laps_passed == costs->loop.laps.count || work->start < laps[walk->laps_passed].start)
+        return;
+    costs->items.at[cost].steady.calls += (double)count;
+    costs->items.at[cost].steady.ns += (double)(work->end - work->start);
+    if (laps[walk->laps_passed].place != UNKNOWN)
+        series_add_at(&costs->by_step.at[cost], laps[walk->laps_passed].place, work->end - work->start);
+}
+
 static void add_work(struct walk *walk, const struct batch *batch, const void *row)
 {
     int64_t ns = tally_work_ns(row), count = work_count(batch->kind, row);
@@ -165,6 +181,7 @@ static void add_work(struct walk *walk, const struct batch *batch, const void *r
     amount->timed_calls += count;
     amount->total_ns += ns;
     add_timed(walk, cost, group, row);
+    add_to_step(walk, cost, row, count);
 }
 
 static void add_range(struct walk *walk, const struct process *process, const struct range_row *range)
@@ -261,23 +278,40 @@ static bool is_window(const struct profile *profile, const struct process *proce
            (filter && filter->to && (filter->from > profile->first_time || filter->to <= process->last_time));
 }
 
+static const struct process *only_worker(const process_list *processes)
+{
+    const struct process *worker = NULL;
+    vec_each (process, processes) {
+        if ((*process)->rows[ROW_KERNEL] + (*process)->rows[ROW_COPY] + (*process)->rows[ROW_MEMSET] == 0)
+            continue;
+        if (worker)
+            return NULL;
+        worker = *process;
+    }
+    return worker;
+}
+
 struct costs costs_measure(const struct profile *profile, const process_list *processes)
 {
     struct costs costs = {0};
     int64_t first = INT64_MAX, last = 0;
-    double working_ns = 0;
+    const struct process *worker = only_worker(processes);
+    if (worker)
+        costs.loop = loop_find(profile, worker);
     vec_each (entry, processes) {
         const struct process *process = *entry;
-        working_ns = fmax(working_ns, add_process(&costs, profile, process));
+        costs.working_ns = fmax(costs.working_ns, add_process(&costs, profile, process));
         costs.is_attached |= process_was_joined_late(process);
         costs.is_window |= is_window(profile, process);
         first = process->first_time < 0 ? first : min64(first, process->first_time);
         last = max64(last, process->last_time);
     }
+    vec_each (series, &costs.by_step)
+        series_add_at(series, costs.loop.times.count - 1, 0);
     gap_list gaps = gaps_in_common((const struct process *const *)processes->at, processes->count);
     costs.whole_ns = (double)(max64(last - first, 0) - gaps_ns(&gaps, first, last));
     vec_free(&gaps);
-    costs.outside_ns = fmax(costs.whole_ns - costs.creation_ns - working_ns, 0);
+    costs.outside_ns = fmax(costs.whole_ns - costs.creation_ns - costs.working_ns, 0);
     return costs;
 }
 
@@ -287,4 +321,6 @@ void costs_free(struct costs *costs)
     vec_free(&costs->items);
     idmap_free(&costs->group_numbers);
     vec_free(&costs->groups);
+    vec_free(&costs->by_step);
+    loop_free(&costs->loop);
 }

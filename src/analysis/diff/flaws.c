@@ -179,7 +179,10 @@ void flaws_find(const struct profile *before, const struct profile *after, const
         check_records(&sides[i], reasons);
         check_ranks(&sides[i], &sides[!i], reasons);
     }
-    if (isnan(changes->steps))
+    bool uncounted = false;
+    vec_each (part, &changes->parts)
+        uncounted |= isnan(part->lengths.ratio);
+    if (uncounted)
         vec_push(reasons, must_strdup("no kernel repeats in both windows, so their steps cannot be counted"));
     totals_free(sides[0].calls);
     totals_free(sides[1].calls);

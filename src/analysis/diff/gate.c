@@ -19,6 +19,7 @@ static const struct rule {
 } rules[MEASURES] = {
     [MEASURE_KERNELS] = {"kernels", "kernel time"},
     [MEASURE_WORK] = {"work", "time in kernels and copies"},
+    [MEASURE_STEP] = {"step", "a step's elapsed time", 2 * NS_PER_MS},
     [MEASURE_ELAPSED] = {"elapsed", "elapsed time", 2 * NS_PER_MS},
     [MEASURE_LONGEST] = {"longest_process", "elapsed time of the longest process", 2 * NS_PER_MS},
     [MEASURE_WARM_UP] = {"warm_up", "warm-up", 20 * NS_PER_MS, 0.5},
@@ -30,6 +31,7 @@ struct check {
     int64_t rank;
     double before_ns, after_ns, noise_ns;
     double over_ns; /* How far past what is allowed it could be. It fails if that is above 0. */
+    double count;   /* The times are shown divided by this. */
 };
 
 typedef VEC(struct check) check_list;
@@ -59,6 +61,7 @@ static struct check check_part(const struct part *part, enum measure measure, do
         check.over_ns = added + check.noise_ns - fmax(limit * check.before_ns, rule->least_ns);
     }
     check.over_ns = floor(check.over_ns);
+    check.count = measure == MEASURE_STEP ? part->lengths.steady[1] : 1;
     return check;
 }
 
@@ -96,7 +99,8 @@ static check_list list_checks(const struct changes *changes, const struct filter
         size_t at = checks.count;
         vec_each (part, &changes->parts) {
             struct check check = check_part(part, measure, isnan(limit) ? INFINITY : limit);
-            if (!applies(measure, changes, filter) || (measure == MEASURE_LONGEST && !part->has_several))
+            if (!applies(measure, changes, filter) || (measure == MEASURE_LONGEST && !part->has_several) ||
+                (measure == MEASURE_STEP && !changes_has_steps(part)))
                 continue;
             if (at == checks.count)
                 vec_push(&checks, check);
@@ -132,8 +136,8 @@ static void add_table(const check_list *checks, double limit, struct report *rep
         table_int(table, !isnan(limit) && check->over_ns > 0);
         table_real(table, added / base);
         table_real(table, rule->once_share > 0 ? NAN : check->noise_ns / base);
-        table_int(table, real_to_int(check->before_ns));
-        table_int(table, real_to_int(check->after_ns));
+        table_int(table, real_to_int(check->before_ns / check->count));
+        table_int(table, real_to_int(check->after_ns / check->count));
         table_int(table, check->rank);
         table_text(table, rule->title);
     }
@@ -180,7 +184,7 @@ static bool is_of_host(const check_list *checks)
 {
     vec_each (check, checks)
         if (check->over_ns > 0)
-            return check->measure == MEASURE_ELAPSED || check->measure == MEASURE_LONGEST;
+            return check->measure >= MEASURE_STEP && check->measure <= MEASURE_LONGEST;
     return false;
 }
 

@@ -115,3 +115,26 @@ void pairs_find_scatter(pair_list *pairs, const struct costs *before, const stru
     idmap_free(&of_old);
     idmap_free(&of_fresh);
 }
+
+/* The series of a long recording hold only some of its steps. */
+struct scatter pairs_step_scatter(const struct costs sides[2], const struct series *before,
+                                  const struct series *after)
+{
+    const struct loop *old = &sides[0].loop, *fresh = &sides[1].loop;
+    struct scatter scatter = {0};
+    scatter_add_series(&scatter, before, after, (double)fresh->times.count / (double)old->times.count);
+    scatter_scale(&scatter, fresh->steps / (double)fresh->times.count);
+    return scatter;
+}
+
+static const struct series *steps_of(const struct costs *costs, const struct cost *cost)
+{
+    return cost && cost->steady.calls > 0 ? &costs->by_step.at[cost - costs->items.at] : NULL;
+}
+
+void pairs_find_step_scatter(pair_list *pairs, const struct costs sides[2])
+{
+    vec_each (pair, pairs)
+        pair->scatter =
+            pairs_step_scatter(sides, steps_of(&sides[0], pair->before), steps_of(&sides[1], pair->after));
+}

@@ -18,6 +18,11 @@ double pairs_step_ratio(const pair_list *pairs);
 void pairs_find_scatter(pair_list *pairs, const struct costs *before, const struct costs *after, double scale,
                         struct scatter *idle);
 
+/* The same for runs that are compared step by step: for two series of steps, and for each pair. */
+struct scatter pairs_step_scatter(const struct costs sides[2], const struct series *before,
+                                  const struct series *after);
+void pairs_find_step_scatter(pair_list *pairs, const struct costs sides[2]);
+
 static inline const struct cost *pairs_cost(const struct pair *pair)
 {
     return pair->after ? pair->after : pair->before;

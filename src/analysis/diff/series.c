@@ -90,6 +90,13 @@ void scatter_add_series(struct scatter *scatter, const struct series *before, co
         scatter->parts[i] += added[i];
 }
 
+void scatter_scale(struct scatter *scatter, double factor)
+{
+    for (size_t i = 0; i < SCATTER_PARTS; i++)
+        scatter->parts[i] *= factor;
+    scatter->variance *= factor * factor;
+}
+
 void scatter_add(struct scatter *into, const struct scatter *from)
 {
     for (size_t i = 0; i < SCATTER_PARTS; i++)

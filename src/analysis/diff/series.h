@@ -23,6 +23,16 @@ static inline void series_add(struct series *series, int64_t ns)
     series->sums[series->count++ >> series->doublings] += (double)ns;
 }
 
+/* Adds to the item at `position`, which may lie beyond the last. */
+static inline void series_add_at(struct series *series, int64_t position, int64_t ns)
+{
+    while (series->count <= position) {
+        series_add(series, 0);
+        series->count = min64(position + 1, (int64_t)SERIES_BATCHES << series->doublings);
+    }
+    series->sums[position >> series->doublings] += (double)ns;
+}
+
 /* Takes time off the item that was added when `count` was `position`. */
 void series_reduce(struct series *series, int64_t position, int64_t ns);
 
@@ -35,6 +45,7 @@ struct scatter {
 /* Either series may be NULL. `scale` multiplies A's count. */
 void scatter_add_series(struct scatter *scatter, const struct series *before, const struct series *after,
                         double scale);
+void scatter_scale(struct scatter *scatter, double factor);
 void scatter_add(struct scatter *into, const struct scatter *from);
 
 /* The standard error of the change, in ns: as most parts have it, and with the rare ones that stand out. */

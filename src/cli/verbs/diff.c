@@ -52,6 +52,7 @@ const struct verb verb_diff = {
     .operands = "A B",
     .summary = "Show what got slower or faster from profile A to profile B",
     .details =
+        "Runs with a main loop are compared step by step, so their lengths may differ.\n"
         "Kernels are matched by name and compared by the mean time of a call, without warm-up. The noise is\n"
         "estimated from the runs themselves. To check the kernels alone, add --kernel '*'.",
     .groups = (const struct option_group *const[]){&check_group, &reading_output_group, &reading_filter_group,

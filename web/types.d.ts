@@ -89,6 +89,8 @@ interface Process {
   label: string;
   detail: string;
   devices: Track[];
+  /** What its steps are called, the main loop's first, and whether only parts of it were searched for them. */
+  loop?: { kinds: string[]; in_parts: boolean };
   /** `records` is -1 if unknown. */
   losses: { start: number; end: number; records: number; cause: string | null }[];
   gaps?: { start: number; end: number; reason: string }[];
@@ -98,6 +100,8 @@ interface EventName {
   name: string;
   kind: string;
   match: boolean;
+  /** Of a step. */
+  state?: "warm_up" | "steady" | "slow";
 }
 
 interface Lane {

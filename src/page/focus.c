@@ -18,9 +18,21 @@ static struct stretch all_work(const struct timeline *timeline)
     return work;
 }
 
+/* The first process with steps stands for all, unless another's go on for much longer. */
+static struct stretch typical_steps(const struct timeline *timeline)
+{
+    struct loop chosen = {0};
+    vec_each (loop, &timeline->loops)
+        if ((loop->steady.to - loop->steady.from) / 2 > chosen.steady.to - chosen.steady.from)
+            chosen = *loop;
+    return chosen.typical;
+}
+
 struct stretch focus_opening(const struct timeline *timeline)
 {
-    struct stretch shown = all_work(timeline);
+    struct stretch shown = typical_steps(timeline);
+    if (shown.to <= shown.from)
+        shown = all_work(timeline);
     if (shown.to <= shown.from)
         return (struct stretch){0};
     const struct profile *profile = timeline->profile;
@@ -36,4 +48,15 @@ int64_t focus_events(const struct timeline *timeline, const struct lane *lane, s
     int64_t before = walk.passed - (walk.past.leader.end > stretch.from);
     walk_to(&walk, stretch.to);
     return walk.passed - before;
+}
+
+int64_t focus_weight(const struct timeline *timeline, const struct track *track)
+{
+    struct stretch steady = timeline->loops.at[track->process].steady;
+    if (steady.to <= steady.from || track_kind_of(track)->shape != SHAPE_SLICES)
+        return track->events;
+    int64_t events = 0;
+    for (int64_t lane = 0; lane < track->lane_count; lane++)
+        events += focus_events(timeline, timeline_lane(timeline, track, lane), steady);
+    return events;
 }

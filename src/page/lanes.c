@@ -2,6 +2,7 @@
 
 #include "output/json.h"
 #include "timeline/search.h"
+#include "timeline/step_name.h"
 #include "tracks/titles.h"
 
 #include <inttypes.h>
@@ -67,17 +68,33 @@ void lanes_add(struct lanes *lanes, const struct track *track, int64_t lane, str
     fputc('}', file);
 }
 
+static void put_name(FILE *file, const struct profile *profile, int64_t tag, const char *search)
+{
+    struct label label = titles_event(profile, tag_kind(tag), tag_value(tag), false);
+    bool match = search && search_matches(profile, &(struct search){search}, tag);
+    fprintf(file, "\"match\":%s", match ? "true" : "false");
+    json_put_member(file, "kind", row_schemas[tag_kind(tag)].name);
+    json_put_member(file, "name", label_text(&label));
+}
+
+static void put_step_name(FILE *file, const struct timeline *timeline, int64_t tag)
+{
+    struct step_title title = step_name_title(timeline->loops.at, timeline->loops.count, tag);
+    fputs("\"match\":false,\"kind\":\"step\"", file);
+    json_put_member(file, "name", label_text(&title.label));
+    json_put_member(file, "state", title.state);
+}
+
 void lanes_end(struct lanes *lanes, const char *search)
 {
-    const struct profile *profile = lanes->timeline->profile;
     FILE *file = lanes->file;
     fputs("],\"names\":[", file);
     vec_each (tag, &lanes->tags) {
-        struct label label = titles_event(profile, tag_kind(*tag), tag_value(*tag), false);
-        bool match = search && search_matches(profile, &(struct search){search}, *tag);
-        fprintf(file, "%s{\"match\":%s", tag == lanes->tags.at ? "" : ",", match ? "true" : "false");
-        json_put_member(file, "kind", row_schemas[tag_kind(*tag)].name);
-        json_put_member(file, "name", label_text(&label));
+        fputs(tag == lanes->tags.at ? "{" : ",{", file);
+        if (tag_kind(*tag) == STEP_EVENT)
+            put_step_name(file, lanes->timeline, *tag);
+        else
+            put_name(file, lanes->timeline->profile, *tag, search);
         fputc('}', file);
     }
     fputs("]}", file);

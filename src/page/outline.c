@@ -58,8 +58,11 @@ static void put_kind(FILE *file, const struct track *track)
         [SHAPE_SLICES] = "slices", [SHAPE_BUSY] = "busy", [SHAPE_LEVEL] = "level"};
     static const char *const orders[] = {
         [ORDER_AS_SEEN] = "seen", [ORDER_BY_PART] = "part", [ORDER_BY_TIME] = "time"};
-    const struct track_kind *kind = track_kind_of(track);
-    fprintf(file, ",\"position\":%" PRId64 ",\"repeats\":%s,\"folded\":%s", track->key.kind,
+    const struct track_kind *kind = track_kind_of(track), *first = kind;
+    while (first->group && first > track_kinds && first[-1].group &&
+           text_equals(first[-1].group, kind->group))
+        first--;
+    fprintf(file, ",\"position\":%" PRId64 ",\"repeats\":%s,\"folded\":%s", (int64_t)(first - track_kinds),
             kind->repeats ? "true" : "false", kind->folded ? "true" : "false");
     json_put_member(file, "kind", kind->key);
     json_put_member(file, "scope", scopes[kind->scope]);
@@ -129,7 +132,7 @@ static void put_track(FILE *file, const struct listing *listing, const struct tr
             ",\"lanes\":%" PRId64 ",\"total_ns\":%" PRId64 ",\"peak\":%.15g",
             track->id, track->process, track->key.owner, quantity.order, track->lane_count, track->total_ns,
             track->peak);
-    fprintf(file, ",\"events\":%" PRId64, track->events);
+    fprintf(file, ",\"events\":%" PRId64, focus_weight(listing->timeline, track));
     if (quantity.symbol) {
         fprintf(file, ",\"factor\":%g", quantity.factor);
         json_put_member(file, "symbol", quantity.symbol);
@@ -184,6 +187,18 @@ static void put_gaps(FILE *file, const struct profile *profile, const struct pro
     fputs(process->gaps.count ? "]" : "", file);
 }
 
+static void put_loop(FILE *file, const struct loop *loop)
+{
+    if (!loop->steady.to)
+        return;
+    fprintf(file, ",\"loop\":{\"in_parts\":%s,\"kinds\":[", loop->in_parts ? "true" : "false");
+    for (size_t i = 0; i < LOOP_KINDS && *loop->kinds[i]; i++) {
+        fputs(i ? "," : "", file);
+        json_put_text(file, label_print("%.*s", LOOP_KIND_BYTES, loop->kinds[i]).room);
+    }
+    fputs("]}", file);
+}
+
 void outline_processes(FILE *file, const struct timeline *timeline)
 {
     const struct profile *profile = timeline->profile;
@@ -203,6 +218,7 @@ void outline_processes(FILE *file, const struct timeline *timeline)
                                                       : profile_string(profile, process->info.host));
         put_losses(file, profile, process);
         put_gaps(file, profile, process);
+        put_loop(file, &timeline->loops.at[process->number]);
         fputs(",\"devices\":", file);
         struct listing listing = list_tracks(timeline, process, next_track);
         put_tracks(file, &listing, true);

@@ -13,15 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Any write moves a file's change time, and no call sets that back. */
-static uint64_t hash_file(const char *path, uint64_t hash)
-{
-    struct stat info = {0};
-    stat(path, &info);
-    int64_t state[] = {(int64_t)info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec};
-    return hash_bytes(state, sizeof state, hash);
-}
-
 char *overview_cache_path(const struct profile *profile, const char *view, int64_t rows)
 {
     bool shown = text_equals(view, "summary") || text_equals(view, "findings") ||
@@ -29,10 +20,9 @@ char *overview_cache_path(const struct profile *profile, const char *view, int64
     char *folder = shown && timeline_is_worth_keeping(profile) ? cache_folder() : NULL;
     if (!folder)
         return NULL;
-    uint64_t key = hash_file("/proc/self/exe",
-                             profile_identity(profile, hash_bytes(view, strlen(view), (uint64_t)rows)));
+    uint64_t key = cache_key(profile, hash_bytes(view, strlen(view), (uint64_t)rows));
     vec_each (process, &profile->processes) /* The answer shows each path. */
-        key = hash_file((*process)->path, hash_bytes((*process)->path, strlen((*process)->path), key));
+        key = cache_hash_file((*process)->path, hash_bytes((*process)->path, strlen((*process)->path), key));
     char *path = must_asprintf("%s/%016" PRIx64 ".overview", folder, key);
     free(folder);
     return path;

@@ -1,8 +1,10 @@
 #include "timeline/build.h"
 
+#include "base/parallel.h"
 #include "profile/cursor.h"
 #include "profile/scan.h"
 #include "timeline/lane_writer.h"
+#include "timeline/loop.h"
 #include "tracks/placer.h"
 #include "tracks/titles.h"
 
@@ -33,6 +35,7 @@ struct building {
     VEC(struct track) tracks;
     VEC(struct use) uses;
     VEC(struct chunk_span) spans;
+    VEC(struct loop) loops;
 };
 
 static bool same_key(const struct track_key *a, const struct track_key *b)
@@ -161,6 +164,40 @@ static void add_spans(struct building *building, const struct process *process)
     cursor_close(cursor);
 }
 
+struct reading {
+    struct building *building;
+    const struct placer *placer;
+    const struct process *process;
+    bool going;
+    struct time_use use;
+};
+
+/* Finding the steps takes about as long as all the rest, so the two run side by side. */
+static void read_process(void *context, size_t worker UNUSED, size_t job)
+{
+    struct reading *reading = context;
+    if (job)
+        loop_find(&reading->use, reading->placer->profile, reading->process);
+    else if ((reading->going = placer_walk(reading->placer, reading->process,
+                                           (struct track_sink){take, reading->building})))
+        add_spans(reading->building, reading->process);
+}
+
+static void take_step(void *context, const struct placing *step)
+{
+    add_event(context, track_for(context, step->process, step->tracks), step, lane_event_of(step));
+}
+
+static bool add_process(struct building *building, const struct placer *placer, const struct process *process)
+{
+    struct reading reading = {building, placer, process};
+    parallel_for(2, 2, read_process, &reading);
+    vec_push(&building->loops, loop_place(&reading.use, take_step, building));
+    time_use_free(&reading.use);
+    close_tracks(building);
+    return reading.going;
+}
+
 int64_t build_row_count(const struct profile *profile)
 {
     struct placer placer = placer_new(profile, FOR_PAGE);
@@ -178,21 +215,19 @@ bool build_index(const struct profile *profile, uint64_t identity, struct build_
     struct building building = {profile, watcher, file, .rows = build_row_count(profile)};
     struct placer placer = placer_new(profile, FOR_PAGE);
     bool going = true;
-    for (size_t i = 0; going && i < profile->processes.count; i++) {
-        going = placer_walk(&placer, profile->processes.at[i], (struct track_sink){take, &building});
-        close_tracks(&building);
-        if (going)
-            add_spans(&building, profile->processes.at[i]);
-    }
+    for (size_t i = 0; going && i < profile->processes.count; i++)
+        going = add_process(&building, &placer, profile->processes.at[i]);
     struct trailer trailer = {.identity = identity};
     trailer.lanes = WRITE_SECTION(file, building.lanes);
     trailer.tracks = WRITE_SECTION(file, building.tracks);
     trailer.uses = WRITE_SECTION(file, building.uses);
     trailer.spans = WRITE_SECTION(file, building.spans);
+    trailer.loops = WRITE_SECTION(file, building.loops);
     lane_writer_array(file, &trailer, 1, sizeof trailer);
     vec_free(&building.lanes);
     vec_free(&building.tracks);
     vec_free(&building.uses);
     vec_free(&building.spans);
+    vec_free(&building.loops);
     return fflush(file) == 0 && !ferror(file) && going;
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -16,6 +17,20 @@ struct entry {
     char *name;
     int64_t used, bytes;
 };
+
+/* Any write moves a file's change time, and no call sets that back. */
+uint64_t cache_hash_file(const char *path, uint64_t hash)
+{
+    struct stat info = {0};
+    stat(path, &info);
+    int64_t state[] = {(int64_t)info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec};
+    return hash_bytes(state, sizeof state, hash);
+}
+
+uint64_t cache_key(const struct profile *profile, uint64_t seed)
+{
+    return cache_hash_file("/proc/self/exe", profile_identity(profile, seed));
+}
 
 char *cache_folder(void)
 {

@@ -1,16 +1,16 @@
-/* The index file: packed events and the block lists of their lanes, then four arrays, then a trailer.
- * It is a cache, so any change here needs only a new INDEX_VERSION. Times count from the profile's start. */
+/* The index file: packed events and the block lists of their lanes, then five arrays, then a trailer.
+ * It is a cache, which only the program that wrote it reads. Times count from the profile's start. */
 #pragma once
 
 #include "tracks/kinds.h"
 
-#define INDEX_VERSION 5
 #define BLOCK_EVENTS 128
 
 /* A tag says what an event is: its row kind, and its placing's name. In a lane of
  * values it holds the bits of a double instead. */
 #define TAG_KIND_BITS 6
-_Static_assert(ROW_KIND_COUNT <= 1 << TAG_KIND_BITS, "row kinds outgrew tags");
+#define STEP_EVENT ROW_KIND_COUNT /* In the place of a row kind. */
+_Static_assert(STEP_EVENT < 1 << TAG_KIND_BITS, "row kinds outgrew tags");
 
 struct lane_event {
     int64_t start, end, tag;
@@ -56,12 +56,27 @@ struct chunk_span {
     int64_t low, high;
 };
 
+/* Empty if `to` is not after `from`. */
+struct stretch {
+    int64_t from, to;
+};
+
+#define LOOP_KINDS 4
+#define LOOP_KIND_BYTES 64
+
+/* Of one process; all zeros if it has no steps. */
+struct loop {
+    struct stretch steady, typical; /* The second is a few steps that stand for the first. */
+    int64_t in_parts;               /* Whether steps were looked for only in parts of a long recording. */
+    char kinds[LOOP_KINDS][LOOP_KIND_BYTES]; /* What its steps are called. */
+};
+
 struct section {
     int64_t offset, count;
 };
 
 struct trailer {
-    struct section lanes, tracks, uses, spans;
+    struct section lanes, tracks, uses, spans, loops;
     uint64_t identity;
 };
 

@@ -1,6 +1,5 @@
 #include "timeline/timeline.h"
 
-#include "base/hash.h"
 #include "profile/filter.h"
 #include "timeline/cache.h"
 
@@ -12,15 +11,6 @@
 
 #define CACHE_FROM_ROWS 100000 /* Fewer are indexed faster than a page loads. */
 #define WRITE_BUFFER_BYTES (1 << 20)
-
-/* The index knows a kind of track by its place in the table. */
-static uint64_t identity_of(const struct profile *profile)
-{
-    uint64_t seed = INDEX_VERSION;
-    for (const struct track_kind *kind = track_kinds; kind->key; kind++)
-        seed = hash_bytes(kind->key, strlen(kind->key), seed);
-    return profile_identity(profile, seed);
-}
 
 bool timeline_is_worth_keeping(const struct profile *profile)
 {
@@ -47,7 +37,8 @@ static bool read_trailer(struct timeline *timeline, uint64_t identity)
     memcpy(&trailer, timeline->bytes + timeline->size - sizeof trailer, sizeof trailer);
     if (trailer.identity != identity || !MAP_SECTION(timeline, trailer, lanes) ||
         !MAP_SECTION(timeline, trailer, tracks) || !MAP_SECTION(timeline, trailer, uses) ||
-        !MAP_SECTION(timeline, trailer, spans))
+        !MAP_SECTION(timeline, trailer, spans) || !MAP_SECTION(timeline, trailer, loops) ||
+        timeline->loops.count != timeline->profile->processes.count)
         return false;
     for (size_t i = 0; i < timeline->tracks.count; i++)
         idmap_put(&timeline->track_numbers, timeline->tracks.at[i].id, (int64_t)i);
@@ -111,7 +102,7 @@ static struct timeline *build_in(const struct profile *profile, const char *fold
 
 struct timeline *timeline_open(const struct profile *profile, struct build_watcher watcher, struct error *err)
 {
-    uint64_t identity = identity_of(profile);
+    uint64_t identity = cache_key(profile, 0);
     char *folder = cache_folder();
     char *path = folder && timeline_is_worth_keeping(profile)
                      ? must_asprintf("%s/%016" PRIx64, folder, identity)

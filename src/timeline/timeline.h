@@ -20,6 +20,7 @@ struct timeline {
     MAPPED(struct track) tracks; /* By process. */
     MAPPED(struct use) uses;
     MAPPED(struct chunk_span) spans; /* One for each chunk, process after process. */
+    MAPPED(struct loop) loops;       /* One for each process. */
     struct idmap track_numbers;      /* By id. */
     bool from_cache;
 };

@@ -95,7 +95,8 @@ struct track_kind {
     size_t lanes; /* Overlapping events spread over so many, then share the last. 0 is the most. */
 
     bool off_page;
-    const char *group; /* The page puts an owner's tracks of this kind under this heading, */
+    const char *group; /* The page puts an owner's tracks of this kind under this heading, with its
+                          neighbours' that have the same, */
     bool folded;       /* and shuts that at first. */
     const char *color; /* Of its crowded stretches: one of the page's, or "named" for its label's hue. */
     enum track_order order;

@@ -12,6 +12,7 @@
 
 #define TIMES(lower) (COLUMN_BIT(lower, start) | COLUMN_BIT(lower, end))
 #define WORK_PLACE (TIMES(work) | COLUMN_BIT(work, device) | COLUMN_BIT(work, flags))
+#define TRANSFERS "Copies and memsets"
 
 static bool at(struct track_key *key, int64_t owner, int64_t part)
 {
@@ -316,6 +317,7 @@ static struct label gap_name(const struct profile *profile UNUSED, int64_t name 
 
 /* clang-format off */
 const struct track_kind track_kinds[] = {
+    [STEPS_TRACK_KIND] = {"steps", "Steps", SCOPE_PROCESS, .repeats = true, .color = "step", .export = EXPORT_NONE},
     {"device", "Busy", SCOPE_DEVICE, SHAPE_BUSY, .rows = GPU_TIME_KINDS, .columns = WORK_PLACE, .place = place_work,
      .label = busy_label, .repeats = true, .lanes = 1, .export = EXPORT_NONE},
     {"samples", NULL, SCOPE_DEVICE, SHAPE_LEVEL, .rows = KIND_BIT(ROW_SAMPLE), .place = place_sample,
@@ -324,9 +326,11 @@ const struct track_kind track_kinds[] = {
     {"memory", NULL, SCOPE_DEVICE, SHAPE_LEVEL, VALUE_BYTES, .rows = KIND_BIT(ROW_MEMORY), .derive = derive_memory,
      .label = memory_label},
     {"copies", NULL, SCOPE_DEVICE, .rows = KIND_BIT(ROW_COPY), .columns = WORK_PLACE | COLUMN_BIT(copy, kind),
-     .place = place_copy, .event_label = copy_name, .lanes = 1, .color = "copy", .export = EXPORT_NONE},
+     .place = place_copy, .event_label = copy_name, .lanes = 1, .group = TRANSFERS, .folded = true,
+     .color = "copy", .export = EXPORT_NONE},
     {"memsets", "Memset", SCOPE_DEVICE, .rows = KIND_BIT(ROW_MEMSET), .columns = WORK_PLACE, .place = place_work,
-     .event_label = memset_name, .lanes = 1, .color = "memset", .export = EXPORT_NONE},
+     .event_label = memset_name, .lanes = 1, .group = TRANSFERS, .folded = true, .color = "memset",
+     .export = EXPORT_NONE},
     {"replays", "Graph replays", SCOPE_DEVICE, .rows = KIND_BIT(ROW_REPLAY), .columns = WORK_PLACE, .place = place_work,
      .event_label = replay_name, .lanes = 1, .export = EXPORT_NONE},
     {"stream", NULL, SCOPE_DEVICE, .rows = GPU_TIME_KINDS, .columns = WORK_PLACE | COLUMN_BIT(work, stream),

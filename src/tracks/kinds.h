@@ -5,3 +5,5 @@
 
 /* In the order in which the page shows an owner's tracks. Ends with a NULL key. */
 extern const struct track_kind track_kinds[];
+/* No row is on it: the timeline's index fills it. */
+#define STEPS_TRACK_KIND 0

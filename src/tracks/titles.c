@@ -42,7 +42,9 @@ struct label titles_owner(const struct profile *profile, const struct process *p
         return label_numbered("Thread", key->owner, process_thread_name(profile, process, key->owner));
     const struct device_row *device = process_device(process, key->owner);
     const char *name = process_label(profile, process, OBJECT_DEVICE, key->owner);
-    return label_numbered("GPU", key->owner, name || !device ? name : profile_text(profile, device->name));
+    const char *model = device ? profile_text(profile, device->name) : NULL;
+    struct label label = label_numbered("GPU", key->owner, model ? model : name);
+    return model && name ? label_print("%s · %s", label.room, name) : label;
 }
 
 int64_t titles_track_id(const struct profile *profile, const struct process *process,

@@ -115,3 +115,64 @@ def test_the_overview_shows_kinds_of_kernel_and_who_holds_memory(show):
     assert tab("[data-view=memory] .figure").first.inner_text() == "2.30 GiB"
     tab.press("More: GPU memory held at the peak, by line")
     assert tab("[data-table=held] td").first.inner_text()
+
+
+def step_at(tab, share, lane=0):
+    x, y = tab.point("Steps", share)
+    tab.page.mouse.move(x, y + 18 * lane)
+    return tab(".tip b").inner_text()
+
+
+@pytest.mark.parametrize("job", ["decode", "jax", "finetune", "compiled", "nccl"])
+def test_the_timeline_opens_on_three_steady_steps_with_their_kernels(show, job):
+    loop = report(JOBS / job, view="steps")["steps"][0]
+    tab = show(job, page="timeline")
+    start, end = tab.state("time")
+    assert loop["start_ns"] - loop["median_ns"] < start and end < loop["end_ns"] + loop["median_ns"]
+    assert end - start == pytest.approx(3 * loop["median_ns"], rel=0.1)
+    first, *others = (int(step_at(tab, share).removeprefix("Step ")) for share in (0.2, 0.5, 0.8))
+    assert first > loop["warm_up_steps"] and others == [first + 1, first + 2]
+    stream = next(label for label in labels(tab) if label.startswith("Stream "))
+    assert tab.row(stream).bounding_box()["y"] < 600
+    tab.page.keyboard.press("0")
+    assert tab.state("time") is None
+    tab.press("Steady steps")
+    assert tab.state("time") == [start, end]
+
+
+def test_a_request_has_its_prefill_and_tokens_under_it(show):
+    tab = show("generate", page="timeline")
+    assert re.fullmatch(r"Request [2-7]", step_at(tab, 0.25))
+    assert [step_at(tab, share, lane=1) for share in (0.04, 0.085, 0.48)] == [
+        "Prefill",
+        "Token 1",
+        "Token 11",
+    ]
+    assert tab.row("Steps").locator(".detail").inner_text() == "prefill, token"
+
+
+def test_a_slow_step_has_the_programs_number_and_a_click_totals_it(visit):
+    slow = report(JOBS / "compiled", view="steps")["slow_steps"][0]
+    span = [slow["start_ns"], slow["start_ns"] + slow["duration_ns"]]
+    tab = visit(JOBS / "compiled", page="timeline", time=f"{span[0]}_{span[1]}")
+    assert step_at(tab, 0.5).startswith("Step 21, slow")
+    tab.page.mouse.click(*tab.point("Steps", 0.5))
+    assert tab.state("range") == span and tab(".range h2").first.inner_text().startswith("Step 21, slow")
+    assert tab.column("kernels", "Calls")
+
+
+def test_what_only_start_up_used_is_folded(show):
+    rows = labels(show("jax", page="timeline"))
+    assert [row for row in rows if row.startswith("Thread")] == ["Thread 700 · main"]
+    assert [row for row in rows if row.startswith("Stream ")] == ["Stream 14 · Compute"]
+    assert "Other threads" in rows and not any("redzone" in row.lower() for row in rows)
+
+
+def test_a_findings_link_lands_on_its_evidence(show):
+    finding = report(JOBS / "resnet", view="findings")["findings"][0]
+    tab = show("resnet")
+    tab(".finding").get_by_role("button", name=finding["title"]).first.click()
+    span, view = tab.state("range") or tab.state("event"), tab.state("time")
+    assert span[:2] == [finding["start_ns"], finding["end_ns"]]
+    assert view[0] <= span[0] and span[1] <= view[1] and view[1] - view[0] <= 10 * (span[1] - span[0])
+    assert tab(".caption").inner_text() == f"Evidence: {finding['title']}"

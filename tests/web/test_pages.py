@@ -269,7 +269,7 @@ def test_an_exported_page_needs_no_server(visit):
     launch = [row for row in report(HEAT, view="trace")["trace"] if row["name"].startswith("to_grey")][0]
     tab = visit(file=Path("heat.page.html"))
     assert "Findings" in tour(tab)
-    tab.go(page="timeline", search="to_grey")
+    tab.go(page="timeline", whole=1, search="to_grey")
     tab.press("Next match")
     assert tab.properties()["Duration"] == f"{launch['duration_ns']:,} ns"
     assert tab(".matches").inner_text() == "10 events"
@@ -285,4 +285,8 @@ def test_a_large_export_is_capped_and_says_so(visit):
     tab.press("Timeline")
     tab.settle()
     tab.page.mouse.move(*tab.point("CUDA calls", 0.5))
+    assert tab(".tip b").inner_text().startswith("cuda")  # Where it opens, it has every event.
+    tab.page.keyboard.press("0")
+    tab.settle()
+    tab.page.mouse.move(*tab.point("CUDA calls", 0.4))
     assert "busy here" in tab(".tip").inner_text()

@@ -27,14 +27,14 @@ def stream_of(launch):
 def test_rows(visit, launch):
     tab = visit(HEAT, page="timeline")
     labels = tab(".row-label .name").all_inner_texts()
+    labels.remove("Steps")
     expected = [
         "NVTX",
         "CUDA calls",
         "Busy",
         stream_of(launch),
         "Allocated memory",
-        "Memcpy DtoH",
-        "Memset",
+        "Copies and memsets",
         "diffuse",
     ]
     assert [label for label in labels if label in expected] == expected
@@ -43,8 +43,9 @@ def test_rows(visit, launch):
         "Thread",
     ] and "GPU 0 · NVIDIA H100 80GB HBM3" in labels
     tab.row("Kernels").click()
+    tab.row("Copies and memsets").click()
     tab.settle()
-    assert tab.row("diffuse").count() == 0
+    assert [tab.row(label).count() for label in ("diffuse", "Memcpy DtoH", "Memset")] == [0, 1, 1]
 
 
 def test_a_click_gives_exact_times_a_histogram_and_the_launching_call(visit, launch):
@@ -123,7 +124,9 @@ def test_a_ruler_snaps_to_an_event_and_all_state_survives_a_reload(visit, launch
         tab.state("time"),
         tab.state("rulers"),
     )
-    assert tab.row("diffuse").bounding_box()["y"] == tab(".overlay").bounding_box()["y"]
+    steps = tab.row("Steps").bounding_box()
+    assert steps["y"] == tab(".overlay").bounding_box()["y"]
+    assert tab.row("diffuse").bounding_box()["y"] == steps["y"] + steps["height"]
     tab.page.reload()
     assert (
         tab.properties(),
@@ -137,7 +140,7 @@ def test_a_ruler_snaps_to_an_event_and_all_state_survives_a_reload(visit, launch
 
 def test_search_steps_through_matches_and_goes_round(visit):
     starts = [row["start_ns"] for row in report(HEAT, view="trace")["trace"] if "to_grey" in row["name"]]
-    tab = visit(HEAT, page="timeline")
+    tab = visit(HEAT, page="timeline", whole=1)
     tab.page.keyboard.press("/")
     tab.page.keyboard.type("TO_gr")
     visited = []
@@ -205,7 +208,7 @@ def test_the_critical_path(visit):
 
 def test_zoomed_out_it_shows_the_true_busy_share(visit):
     summary = report(generate("many", launches=400_000, kernels=4))
-    tab = visit("many", page="timeline")
+    tab = visit("many", page="timeline", whole=1)
     kernel = summary["kernels"][1]
     shares = []
     for place in range(10, 90, 8):

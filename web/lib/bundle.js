@@ -73,7 +73,7 @@ class Sheet {
     for (const { track, lane, picture } of this.pictures.values())
       for (let i = 0, { events } = picture; i < events.length; i += 3) {
         const name = this.names[events[i + 2]];
-        if (!wanted(events[i], name)) continue;
+        if (name.state || !wanted(events[i], name)) continue;
         const place = {
           process: track.process,
           track: track.id,

@@ -99,7 +99,11 @@ export class Details {
     const title = h(
       "header",
       "",
-      h("h2", "", format.duration(range.to - range.from)),
+      h(
+        "h2",
+        "",
+        [this.page.model.rangeName, format.duration(range.to - range.from)].filter(Boolean).join(": "),
+      ),
       h(
         "span",
         "hint",

@@ -16,8 +16,8 @@ export function rowLabel(row, model, rearranged) {
   };
   const text = [h("span", "name", row.label), row.detail && h("span", "detail", row.detail)];
   const props = {
-    className: `row-label depth${Math.min(row.depth, 3)}${row.pinned ? " pinned" : ""}`,
-    title: [row.label, row.detail].filter(Boolean).join("\n"),
+    className: `row-label depth${Math.min(row.depth, 3)}${row.pinned && !row.sticky ? " pinned" : ""}`,
+    title: [row.label, row.more ?? row.detail].filter(Boolean).join("\n"),
     style: { top: `${row.top}px`, height: `${row.height}px` },
   };
   if (row.children)
@@ -28,5 +28,5 @@ export function rowLabel(row, model, rearranged) {
     title: action,
     ariaLabel: `${action} ${row.label}`,
   });
-  return h("div", props, ...text, row.track && pin);
+  return h("div", props, ...text, row.track && !row.sticky && pin);
 }

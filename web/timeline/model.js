@@ -30,6 +30,8 @@ export class Model {
   selected = null;
   /** @type {Span | null} */
   range = null;
+  /** If the range is a step, its name. */
+  rangeName = "";
   /** @type {Span[]} */
   rulers = [];
   /** Row keys. @type {Set<string>} */
@@ -105,9 +107,10 @@ export class Model {
     });
   }
 
-  /** All but the selected event, which has to be looked up. */
-  restore() {
-    const view = spanOf(address.numbers(address.get("time"))) ?? (address.get("whole") ? null : this.opening);
+  /** All but the selected event, which has to be looked up. @param {boolean} growing Such a profile opens whole. */
+  restore(growing) {
+    const view =
+      spanOf(address.numbers(address.get("time"))) ?? (address.get("whole") || growing ? null : this.opening);
     this.setView(view?.from ?? 0, view?.to ?? this.duration);
     this.range = spanOf(address.numbers(address.get("range")));
     this.rulers = address.list("rulers").flatMap((text) => spanOf(address.numbers(text)) ?? []);

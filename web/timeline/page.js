@@ -43,6 +43,7 @@ export class TimelinePage {
       this.paint();
     });
     this.critical = button("Critical path", () => this.toggleCritical());
+    this.steps = button("Steady steps", () => this.showSteps(), { title: "Go to a few typical steps" });
     const head = h(
       "div",
       "head",
@@ -81,7 +82,7 @@ export class TimelinePage {
       zoom("+", "Zoom in (W)", 0.5),
       zoom("Fit", "Fit everything (0)", 1e18),
     ];
-    return h("div", "toolbar", this.search.element, this.message, this.critical, ...zooms);
+    return h("div", "toolbar", this.search.element, this.message, this.critical, this.steps, ...zooms);
   }
 
   /** Says so if it takes long or fails. @param {Promise<unknown>} work */
@@ -122,7 +123,7 @@ export class TimelinePage {
     address.set({ goto: null, named: null });
     if (this.app.caption) fill(this.message, h("span", "caption", `Evidence: ${this.app.caption}`));
     this.app.caption = "";
-    model.restore();
+    model.restore(this.app.info.running);
     this.addressChanged = false;
     await this.loadRows();
     this.rows.scroller.scrollTop = scroll;
@@ -141,7 +142,8 @@ export class TimelinePage {
     const open = [...model.tracks.keys()].filter((number) => number < processes.length);
     model.tracks = new Map(await Promise.all(open.map((number) => this.fetchTracks(number))));
     Object.assign(model, { duration: Math.max(duration_ns, 1), processes, critical: null });
-    model.opening = app.info.running ? null : spanOf(opening);
+    model.opening = spanOf(opening);
+    this.steps.hidden = !model.processes.some(({ loop }) => loop);
     await this.minimap.load(app.source);
     this.generation = generation;
   }
@@ -224,12 +226,18 @@ export class TimelinePage {
     return places.length > 0;
   }
 
-  /** Null clears any selection. @param {Span | null} range */
-  selectRange(range) {
+  /** Null clears any selection. @param {Span | null} range @param {string} [name] */
+  selectRange(range, name = "") {
+    this.model.rangeName = name;
     this.selections++;
     this.model.selected = null;
     this.model.range = range;
     this.drawer.show();
+    this.changed();
+  }
+
+  showSteps() {
+    if (this.model.opening) this.model.fit(this.model.opening, 0);
     this.changed();
   }
 

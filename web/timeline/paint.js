@@ -16,8 +16,11 @@ const LEAST_LABEL_WIDTH = 24;
 /** @type {Record<string, string>} */
 const KIND_COLORS = { copy: "copy", memset: "memset", unified: "copy", overhead: "overhead", api: "api" };
 
+const STEP_COLORS = { warm_up: "api", steady: "step", slow: "critical-soft" };
+
 /** @param {EventName} event */
-function eventColor({ name, kind }) {
+function eventColor({ name, kind, state }) {
+  if (state) return color(STEP_COLORS[state]);
   return color(kind === "api" && name.includes("Synchronize") ? "wait" : (KIND_COLORS[kind] ?? hueOf(name)));
 }
 
@@ -55,20 +58,34 @@ function clipped(context, text, room) {
   return fits > 1 ? `${text.slice(0, fits)}…` : "";
 }
 
+/** With its duration if there is room, and just its number if there is little. @param {Context} context @param {string} name @param {number} ns @param {number} room */
+function stepText(context, name, ns, room) {
+  const choices = [
+    `${name} · ${format.duration(ns)}`,
+    name,
+    name.replace(/,.*/, ""),
+    name.match(/(\d+)(,|$)/)?.[1],
+  ];
+  return (
+    choices.find((text) => text && clipped(context, text, room) === text) ?? clipped(context, name, room)
+  );
+}
+
 /** @param {Context} context @param {Model} model @param {Picture} picture @param {number} top @param {number} alpha */
 function paintEvents(context, model, { events, names }, top, alpha) {
   for (let i = 0; i < events.length; i += 3) {
     const { left, width } = extent(model, events[i], events[i] + events[i + 1]);
     if (left > model.width || model.xOf(events[i] + events[i + 1]) < 0) continue;
     const name = names[events[i + 2]];
-    context.globalAlpha = model.search && !name.match ? DIMMED : alpha;
+    context.globalAlpha = model.search && !name.match && !name.state ? DIMMED : alpha;
     context.fillStyle = eventColor(name);
-    context.fillRect(left, top, width > 3 ? width - 0.75 : width, BAR_HEIGHT);
+    context.fillRect(left, top, width > 3 ? width - (name.state ? 2 : 0.75) : width, BAR_HEIGHT);
     if (width < LEAST_LABEL_WIDTH) continue;
     context.fillStyle = color("on-hue");
     const start = Math.max(left, 0) + 4;
+    const room = left + width - start - 3;
     context.fillText(
-      clipped(context, name.name, left + width - start - 3),
+      name.state ? stepText(context, name.name, events[i + 1], room) : clipped(context, name.name, room),
       start,
       top + BAR_HEIGHT / 2 + 0.5,
       width,

@@ -26,7 +26,7 @@ export class Pointer {
     overlay.onpointerleave = () => this.leave();
     overlay.onpointerdown = (event) => this.press(event);
     overlay.ondblclick = (event) => {
-      if (!this.model.selected) this.model.zoom(0.2, this.position(event).x);
+      if (!this.model.selectedSpan) this.model.zoom(0.2, this.position(event).x);
       page.fitSelection();
     };
     axis.onpointerdown = (event) => this.measure(event);
@@ -79,7 +79,8 @@ export class Pointer {
     if (!picture || !series || !row?.track) return [];
     const value = series[Math.floor(((time - picture.from) / (picture.to - picture.from)) * series.length)];
     if (picture.values) return typeof value === "number" ? [row.label, valueText(row.track, value)] : [];
-    return value ? [row.label, `${format.share((value - 1) / 254)} busy here`] : [];
+    const hint = isChart(row.track) ? "" : "; zoom in to see each event";
+    return value ? [row.label, `${format.share((value - 1) / 254)} busy here${hint}`] : [];
   }
 
   /** @param {PointerEvent} event */
@@ -114,7 +115,7 @@ export class Pointer {
     const { model, page } = this;
     if (press.shiftKey || press.button === 1) return this.pan(press);
     if (press.button !== 0) return;
-    const { time, place } = this.pick(press);
+    const { time, place, row, name } = this.pick(press);
     const move = (/** @type {PointerEvent} */ event) => {
       model.range = Pointer.span(time, model.timeAt(this.position(event).x));
       page.changed();
@@ -125,6 +126,8 @@ export class Pointer {
         model.fit(range, 0);
         page.selectRange(null);
       } else if (moved) page.selectRange(range && range.to > range.from ? range : null);
+      else if (place && row?.track?.kind === "steps")
+        page.selectRange({ from: place.start_ns, to: place.end_ns }, name);
       else if (place)
         page.attempt(page.select({ start: place.start_ns, end: place.end_ns, track: place.track }));
       else page.selectRange(null);

@@ -47,7 +47,9 @@ export class Layout {
 
   /** What a shut process still shows. @param {Row} shut The last row so far. @param {Process} process */
   addGlance(shut, process) {
-    this.rows[this.rows.length - 1].track = process.devices[0];
+    const [gpu] = process.devices;
+    if (gpu)
+      Object.assign(this.rows[this.rows.length - 1], { track: gpu, detail: "GPU busy", more: shut.detail });
     for (const row of shut.glance ?? []) {
       if (row.track) this.groups.delete(row.track.id);
       if (!this.model.pins.has(row.key)) this.append({ ...row, process, depth: 1 });
@@ -59,8 +61,9 @@ export class Layout {
     row.process = process;
     row.depth = around.length;
     row.open = this.model.flipped.has(row.key) === Boolean(row.shutAtFirst);
-    if (row.track) this.groups.set(row.track.id, around);
-    if (row.track && this.model.pins.has(row.key)) {
+    if (row.track && !row.sticky) this.groups.set(row.track.id, around);
+    if (row.sticky) this.pin(row);
+    else if (row.track && this.model.pins.has(row.key)) {
       const rank = this.model.processes.length > 1 ? process.label : undefined;
       this.pin({ ...row, detail: rank ?? row.track.owner_label });
     } else if (visible) this.append(row);

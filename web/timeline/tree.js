@@ -21,12 +21,14 @@ const GLANCES = [
  * @property {string} key Begins with the process's number.
  * @property {string} label
  * @property {string} [detail]
+ * @property {string} [more] For its tooltip.
  * @property {number} depth
  * @property {number} height
  * @property {Process} [process] None for the critical path.
  * @property {Track} [track]
  * @property {Row[]} [children] Only a group has them.
  * @property {Row[]} [glance] Those that stay in view while it is shut.
+ * @property {boolean} [sticky] It is always pinned.
  * @property {boolean} [shutAtFirst]
  * @property {boolean} [open]
  */
@@ -157,6 +159,11 @@ export function processRows(processes, tracks) {
   const room = workers.length > 1 ? GLANCES.find(({ upTo }) => workers.length <= upTo) : undefined;
   return ordered.map((process, i) => {
     const [key, own] = [String(process.number), tracks.get(process.number) ?? []];
+    const isSteps = (/** @type {Track} */ { kind }) => kind === "steps";
+    const where = process.loop?.in_parts ? "at start, middle, end" : process.loop?.kinds.slice(1).join(", ");
+    const steps = own
+      .filter(isSteps)
+      .map((track) => ({ ...trackRow(track, where), sticky: workers.length === 1 }));
     const works = i < workers.length;
     return {
       key,
@@ -165,8 +172,14 @@ export function processRows(processes, tracks) {
       detail: works || !workers.length ? process.detail : "no GPU work",
       depth: 0,
       height: PROCESS_HEIGHT,
-      children: childrenOf(key, own),
-      glance: room && works ? glanceOf(own, room) : undefined,
+      children: [
+        ...steps,
+        ...childrenOf(
+          key,
+          own.filter((track) => !isSteps(track)),
+        ),
+      ],
+      glance: room && works ? [...steps, ...glanceOf(own, room)] : undefined,
       shutAtFirst: i > 0 || workers.length > 1,
     };
   });

@@ -1,0 +1,101 @@
+#include "timeline/loop.h"
+
+#include "timeline/step_name.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define MOST_WORK 10000000 /* About 200 MiB, and as long as the index takes beside it. */
+#define SHOWN_STEPS 3
+#define SHOWN_INNER_STEPS 30 /* More have no room for their names. */
+
+struct placing_steps {
+    const struct steps *steps;
+    void (*put)(void *context, const struct placing *step);
+    void *context;
+    struct loop loop;
+    struct step_view recent[SHOWN_STEPS]; /* Of the main loop, newest last. */
+    size_t shown;
+    double least_oddness;
+};
+
+void loop_find(struct time_use *use, const struct profile *profile, const struct process *process)
+{
+    if (time_use_applies(profile, process))
+        time_use_measure(use, profile, process, MOST_WORK);
+}
+
+static size_t kind_number(struct loop *loop, const char *kind)
+{
+    size_t number = 0;
+    while (number + 1 < LOOP_KINDS && *loop->kinds[number] &&
+           strncmp(loop->kinds[number], kind, sizeof *loop->kinds - 1) != 0)
+        number++;
+    if (!*loop->kinds[number])
+        snprintf(loop->kinds[number], sizeof *loop->kinds, "%s", kind);
+    return number;
+}
+
+/* How badly a step stands for the rest. */
+static double oddness(const struct steps *steps, const struct step_view *step)
+{
+    double off =
+        fabs((double)(step->end - step->start - steps->median_ns)) / (double)max64(steps->median_ns, 1);
+    return fmin(off, 1) + (step->number == UNKNOWN) + 2 * (step->mixed || step->state == STEP_SLOW) +
+           20 * (step->state == STEP_WARM_UP);
+}
+
+static void consider(struct placing_steps *all, const struct step_view *step)
+{
+    memmove(all->recent, all->recent + 1, (SHOWN_STEPS - 1) * sizeof *all->recent);
+    all->recent[SHOWN_STEPS - 1] = *step;
+    const struct step_view *run = all->recent + SHOWN_STEPS - all->shown;
+    double odd = 0;
+    for (size_t i = 0; i < all->shown; i++)
+        odd +=
+            run[i].kind && (!i || run[i].start == run[i - 1].end) ? oddness(all->steps, &run[i]) : INFINITY;
+    if (odd < all->least_oddness) {
+        all->least_oddness = odd;
+        all->loop.typical = (struct stretch){run->start, step->end};
+    }
+    if (step->state != STEP_WARM_UP)
+        all->loop.steady =
+            (struct stretch){all->loop.steady.to ? all->loop.steady.from : step->start, step->end};
+}
+
+static void place(void *context, const struct step_view *given)
+{
+    struct placing_steps *all = context;
+    const struct flow *flow = all->steps->flow;
+    struct step_view step = *given;
+    step.start = max64(step.start - flow->profile->first_time, 0);
+    step.end = max64(step.end - flow->profile->first_time, step.start);
+    if (!step.depth)
+        consider(all, &step);
+    union step_name name = {0};
+    name.number = (uint32_t)max64(step.number, 0);
+    name.state = step.state;
+    name.mixed = step.mixed;
+    name.kind = kind_number(&all->loop, step.kind);
+    name.process = flow->process->number;
+    all->loop.in_parts |= step.number == UNKNOWN;
+    all->put(all->context,
+             &(struct placing){flow->profile, flow->process, STEP_EVENT, .start = step.start, .end = step.end,
+                               .timed = true, .name = name.value, .depth = (size_t)step.depth,
+                               .track_count = 1, .tracks = {{STEPS_TRACK_KIND}}});
+}
+
+struct loop loop_place(const struct time_use *use, void (*put)(void *context, const struct placing *step),
+                       void *context)
+{
+    const struct steps *steps = &use->steps;
+    if (!steps_count(steps))
+        return (struct loop){0};
+    size_t inner = steps->inner.bounds / steps_count(steps);
+    int64_t shown =
+        min64(min64(SHOWN_STEPS, (int64_t)steps_steady(steps)), SHOWN_INNER_STEPS / max64((int64_t)inner, 1));
+    struct placing_steps all = {steps, put, context, .shown = (size_t)max64(shown, 1),
+                                .least_oddness = INFINITY};
+    steps_each(steps, place, &all);
+    return all.loop;
+}

@@ -4,7 +4,7 @@
 #include "profile/cursor.h"
 #include "profile/scan.h"
 #include "timeline/lane_writer.h"
-#include "timeline/loop.h"
+#include "timeline/step_track.h"
 #include "tracks/placer.h"
 #include "tracks/titles.h"
 
@@ -177,7 +177,7 @@ static void read_process(void *context, size_t worker UNUSED, size_t job)
 {
     struct reading *reading = context;
     if (job)
-        loop_find(&reading->use, reading->placer->profile, reading->process);
+        step_track_find(&reading->use, reading->placer->profile, reading->process);
     else if ((reading->going = placer_walk(reading->placer, reading->process,
                                            (struct track_sink){take, reading->building})))
         add_spans(reading->building, reading->process);
@@ -192,7 +192,7 @@ static bool add_process(struct building *building, const struct placer *placer, 
 {
     struct reading reading = {building, placer, process};
     parallel_for(2, 2, read_process, &reading);
-    vec_push(&building->loops, loop_place(&reading.use, take_step, building));
+    vec_push(&building->loops, step_track_place(&reading.use, take_step, building));
     time_use_free(&reading.use);
     close_tracks(building);
     return reading.going;

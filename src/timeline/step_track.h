@@ -5,7 +5,7 @@
 #include "timeline/layout.h"
 
 /* `use` must stay where it is, until time_use_free. */
-void loop_find(struct time_use *use, const struct profile *profile, const struct process *process);
+void step_track_find(struct time_use *use, const struct profile *profile, const struct process *process);
 /* Gives `put` each step, and returns what the index keeps of them all. */
-struct loop loop_place(const struct time_use *use, void (*put)(void *context, const struct placing *step),
-                       void *context);
+struct loop step_track_place(const struct time_use *use,
+                             void (*put)(void *context, const struct placing *step), void *context);

@@ -1,4 +1,4 @@
-#include "timeline/loop.h"
+#include "timeline/step_track.h"
 
 #include "timeline/step_name.h"
 
@@ -19,7 +19,7 @@ struct placing_steps {
     double least_oddness;
 };
 
-void loop_find(struct time_use *use, const struct profile *profile, const struct process *process)
+void step_track_find(struct time_use *use, const struct profile *profile, const struct process *process)
 {
     if (time_use_applies(profile, process))
         time_use_measure(use, profile, process, MOST_WORK);
@@ -85,8 +85,8 @@ static void place(void *context, const struct step_view *given)
                                .track_count = 1, .tracks = {{STEPS_TRACK_KIND}}});
 }
 
-struct loop loop_place(const struct time_use *use, void (*put)(void *context, const struct placing *step),
-                       void *context)
+struct loop step_track_place(const struct time_use *use,
+                             void (*put)(void *context, const struct placing *step), void *context)
 {
     const struct steps *steps = &use->steps;
     if (!steps_count(steps))

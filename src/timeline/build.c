@@ -172,7 +172,7 @@ struct reading {
     struct time_use use;
 };
 
-/* Finding the steps takes about as long as all the rest, so the two run side by side. */
+/* Finding the steps can take as long as all the rest, so the two run side by side. */
 static void read_process(void *context, size_t worker UNUSED, size_t job)
 {
     struct reading *reading = context;

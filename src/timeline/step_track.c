@@ -5,7 +5,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#define MOST_WORK 10000000 /* About 200 MiB, and as long as the index takes beside it. */
+/* Of all processes, and of each: so much takes less time than the index's own walk beside it. */
+#define MOST_WORK 2000000
+#define LEAST_WORK 400000
 #define SHOWN_STEPS 3
 #define SHOWN_INNER_STEPS 30 /* More have no room for their names. */
 
@@ -22,7 +24,8 @@ struct placing_steps {
 void step_track_find(struct time_use *use, const struct profile *profile, const struct process *process)
 {
     if (time_use_applies(profile, process))
-        time_use_measure(use, profile, process, MOST_WORK);
+        time_use_measure(use, profile, process,
+                         max64(MOST_WORK / (int64_t)profile->processes.count, LEAST_WORK));
 }
 
 static size_t kind_number(struct loop *loop, const char *kind)

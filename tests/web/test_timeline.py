@@ -288,3 +288,10 @@ def test_rows_follow_the_table_of_tracks(visit):
     assert tab.properties()["<b>name"] == "2.00 KiB"
     tab.page.mouse.click(*tab.point("CPU samples", 0.5))
     assert tab.properties()["Weight"] == "1,000 ns" and tab(".event h2").inner_text() == "solve"
+
+
+def test_a_long_recording_has_steps_in_parts_and_opens_on_numbered_ones(visit):
+    tab = visit(generate("long", launches=2_400_000, kernels=8), page="timeline")
+    assert tab.row("Steps").locator(".detail").inner_text() == "at start, middle, end"
+    tab.page.mouse.move(*tab.point("Steps", 0.5))
+    assert tab(".tip b").inner_text().split()[-1].isdigit()

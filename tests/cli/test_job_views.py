@@ -18,6 +18,32 @@ def test_the_share_of_a_kind(job, kind, share):
     assert kinds(job)[kind]["share"] == pytest.approx(share, abs=0.02)
 
 
+def test_kinds_lead_with_the_steady_steps():
+    """The autotuner's kernels take most of the whole run."""
+    found = kinds("jax")
+    nodes = report(JOBS / "jax", view="graphs")["nodes"]
+    gemm_ns = sum(node["mean_ns"] for node in nodes if "gemm" in node["name"])
+    assert next(iter(found)) == "gemm" and found["gemm"]["step_ns"] == pytest.approx(gemm_ns, rel=0.01)
+    assert found["other"]["share"] > 0.5 and found["other"]["steady_share"] == 0
+    assert kinds("compiled")["gemm"]["steady_share"] > 0.9 > kinds("compiled")["gemm"]["share"]
+    assert found["gemm"]["top_kernel"] == "cutlass_80_tensorop_s1688gemm_128x64_32x6_nt_align4"
+    filtered = report(JOBS / "jax", "--kernel", "gemm", view="kinds")["kinds"]
+    assert [kind["steady_share"] for kind in filtered] == [None]
+
+
+@pytest.mark.parametrize(
+    ("job", "kind"), [("vgg", "convolution"), ("tuned_gpt", "gemm"), ("cupy_waves", "elementwise")]
+)
+def test_the_leading_kind_of_other_libraries_jobs(job, kind):
+    assert report(FIXTURES / f"libraries/{job}.wspy", view="kinds")["kinds"][0]["kind"] == kind
+
+
+def test_nccl_sets_up_in_a_range_that_ends():
+    ranges = report(FIXTURES / "libraries/ranks", view="nvtx")["ranges"]
+    (setup,) = (each for each in ranges if each["name"] == "ncclCommInitRankConfig")
+    assert setup["timed_calls"] == 2 and not [each for each in ranges if each["depth"]]
+
+
 def test_kinds_add_up_to_the_kernels():
     kernels = report(JOBS / "resnet")["kernels"]
     for key in ("total_ns", "calls"):

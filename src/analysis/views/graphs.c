@@ -148,7 +148,7 @@ static void add_nodes(const struct graphing *graphing, struct report *report)
         WHOSE_COLUMNS(graphing->profile),
         {"graph", "Graph", UNIT_ID},
         {"node", "Node id", UNIT_ID, COLUMN_DATA_ONLY},
-        {"position", "Place", UNIT_ID},
+        {"position", "Order", UNIT_ID},
         {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
         {"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
         WORK_TIME_COLUMNS(graphing->profile, 0, COLUMN_OPTIONAL, COLUMN_DATA_ONLY),

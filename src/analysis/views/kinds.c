@@ -1,6 +1,7 @@
 /* Kernel time by what the kernels do. */
 #include "analysis/kinds.h"
 #include "analysis/columns.h"
+#include "analysis/explain/time_use.h"
 #include "analysis/health.h"
 #include "analysis/summary/totals.h"
 #include "analysis/view.h"
@@ -10,18 +11,61 @@
 #include <math.h>
 
 #define KERNEL_ROWS 12
+#define MOST_WORK 400000
+#define MOST_PROCESSES 4 /* That are searched for steps. */
 
 struct kind {
     enum kernel_kind kind;
     struct estimate time;
-    int64_t calls, kernels, plain_fp32_ns;
+    int64_t calls, kernels, plain_fp32_ns, steady_ns;
     int64_t top; /* The name of the kernel that takes most. */
 };
+
+/* Kernel time in the steady steps, without those that compile. */
+struct steady {
+    int64_t steps, ns;
+    struct tallies kernels; /* By name. */
+};
+
+static void add_steps(struct steady *steady, const struct steps *steps)
+{
+    const struct flow *flow = steps->flow;
+    for (size_t step = steps->warm_up; step < steps_count(steps); step++) {
+        unsigned flags = steps_flags(steps, step);
+        if (flags & STEP_TORN || (flags & STEP_LOADS && steps_is_slow(steps, step)))
+            continue;
+        steady->steps++;
+        for (uint32_t i = steps_at(steps, step).work; i < steps_at(steps, step + 1).work; i++) {
+            struct work work = flow_work(flow, i);
+            const struct shape *shape = flow_shape(flow, work);
+            steady->ns += shape->kind == ROW_KERNEL ? work.end - work.start : 0;
+            if (shape->kind == ROW_KERNEL && shape->name)
+                tally_add(tallies_get(&steady->kernels, shape->name), work.end - work.start);
+        }
+    }
+}
+
+static struct steady measure_steady(const struct profile *profile)
+{
+    struct steady steady = {0};
+    size_t searched = 0;
+    vec_each (process, &profile->processes) {
+        if (!time_use_applies(profile, *process) || searched++ >= MOST_PROCESSES)
+            continue;
+        struct time_use use;
+        time_use_measure(&use, profile, *process, MOST_WORK);
+        add_steps(&steady, &use.steps);
+        time_use_free(&use);
+    }
+    tallies_sort(&steady.kernels);
+    return steady;
+}
 
 static int by_time(const void *a, const void *b)
 {
     const struct kind *first = a, *second = b;
-    int order = compare64(estimate_ns(&second->time), estimate_ns(&first->time));
+    int order = compare64(second->steady_ns, first->steady_ns);
+    order = order ? order : compare64(estimate_ns(&second->time), estimate_ns(&first->time));
     return order ? order : compare64(first->kind, second->kind);
 }
 
@@ -33,9 +77,13 @@ static void put_time(struct table *table, struct figure time, int64_t all_ns)
 
 static void add_kinds(struct report *report, const struct totals *totals, const struct kernel_class *classes)
 {
+    struct steady steady =
+        report_wants(report, "kinds") ? measure_steady(totals->profile) : (struct steady){0};
     const struct column columns[] = {
         {"kind", "Kind", UNIT_TEXT},
-        {"share", "Share", UNIT_SHARE},
+        {"steady_share", "Of a step", UNIT_SHARE, steady.ns ? 0 : COLUMN_DATA_ONLY},
+        {"step_ns", "In a step", UNIT_NS, COLUMN_OPTIONAL},
+        {"share", steady.ns ? "Of the run" : "Share", UNIT_SHARE},
         {"total_ns", "Total", UNIT_NS},
         MARK_COLUMN(totals->profile),
         {"calls", "Calls", UNIT_COUNT},
@@ -54,6 +102,12 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         kind->calls += kernel->calls;
         kind->plain_fp32_ns += class.traits & TRAIT_PLAIN_FP32 ? tally_ns(kernel) : 0;
     }
+    vec_each (kernel, &steady.kernels.items) {
+        struct kind *kind = &kinds[kinds_classify(names_full(totals->profile, kernel->key)).kind];
+        kind->top = kind->steady_ns ? kind->top : kernel->key;
+        kind->steady_ns += kernel->times.total;
+    }
+    tallies_free(&steady.kernels);
     qsort(kinds, COUNT_OF(kinds), sizeof *kinds, by_time);
     struct table *table =
         report_add_table(report, "kinds", "Kernel time by kind", columns, COUNT_OF(columns));
@@ -61,6 +115,8 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         if (!kind->kernels)
             continue;
         table_text(table, kinds_key(kind->kind));
+        table_real(table, (double)kind->steady_ns / (double)steady.ns);
+        table_int(table, steady.ns ? kind->steady_ns / steady.steps : UNKNOWN);
         struct figure time = estimate_known_figure(&kind->time);
         put_time(table, time, totals_kernel_ns(totals));
         table_int(table, kind->calls);

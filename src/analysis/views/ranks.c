@@ -116,7 +116,7 @@ static void add_ranks(const struct profile *profile, const struct job *job, stru
                                      {"times_last", "Came last", UNIT_COUNT, COLUMN_OPTIONAL},
                                      {"compute_ns", "Kernels", UNIT_NS},
                                      MARK_COLUMN(profile),
-                                     {"nccl_ns", "Peers", UNIT_NS, COLUMN_OPTIONAL},
+                                     {"nccl_ns", "Communication", UNIT_NS, COLUMN_OPTIONAL},
                                      {"mpi_ns", "MPI", UNIT_NS, COLUMN_OPTIONAL},
                                      {"copy_ns", "Copies", UNIT_NS, COLUMN_OPTIONAL},
                                      {"launches", "Launches", UNIT_COUNT, COLUMN_OPTIONAL},

@@ -39,13 +39,27 @@ static size_t kind_number(struct loop *loop, const char *kind)
     return number;
 }
 
-/* How badly a step stands for the rest. */
-static double oddness(const struct steps *steps, const struct step_view *step)
+static double off_by(int64_t ns, double usual_ns)
 {
-    double off =
-        fabs((double)(step->end - step->start - steps->median_ns)) / (double)max64(steps->median_ns, 1);
-    return fmin(off, 1) + (step->number == UNKNOWN) + 2 * (step->mixed || step->state == STEP_SLOW) +
-           20 * (step->state == STEP_WARM_UP);
+    return fmin(fabs((double)ns - usual_ns) / fmax(usual_ns, 1), 1);
+}
+
+/* How badly these steps stand for the rest. Where slow ones are frequent, they must have their share. */
+static double oddness(const struct steps *steps, const struct step_view *run, size_t count)
+{
+    bool uneven = steps->slow && !steps_slow_are_rare(steps);
+    int64_t steady_ns = steps_at(steps, steps_count(steps)).start - steps_at(steps, steps->warm_up).start;
+    double mean_ns = (double)steady_ns / fmax((double)steps_steady(steps), 1);
+    double odd = uneven ? off_by(run[count - 1].end - run->start, (double)count * mean_ns) : 0;
+    for (const struct step_view *step = run; step < run + count; step++) {
+        if (!step->kind || (step > run && step->start != step[-1].end))
+            return INFINITY;
+        odd += (step->number == UNKNOWN) + 20 * (step->state == STEP_WARM_UP);
+        if (!uneven)
+            odd += off_by(step->end - step->start, (double)steps->median_ns) +
+                   2 * (step->mixed || step->state == STEP_SLOW);
+    }
+    return odd;
 }
 
 static void consider(struct placing_steps *all, const struct step_view *step)
@@ -53,10 +67,7 @@ static void consider(struct placing_steps *all, const struct step_view *step)
     memmove(all->recent, all->recent + 1, (SHOWN_STEPS - 1) * sizeof *all->recent);
     all->recent[SHOWN_STEPS - 1] = *step;
     const struct step_view *run = all->recent + SHOWN_STEPS - all->shown;
-    double odd = 0;
-    for (size_t i = 0; i < all->shown; i++)
-        odd +=
-            run[i].kind && (!i || run[i].start == run[i - 1].end) ? oddness(all->steps, &run[i]) : INFINITY;
+    double odd = oddness(all->steps, run, all->shown);
     if (odd < all->least_oddness) {
         all->least_oddness = odd;
         all->loop.typical = (struct stretch){run->start, step->end};

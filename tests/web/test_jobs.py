@@ -176,3 +176,9 @@ def test_a_findings_link_lands_on_its_evidence(show):
     assert span[:2] == [finding["start_ns"], finding["end_ns"]]
     assert view[0] <= span[0] and span[1] <= view[1] and view[1] - view[0] <= 10 * (span[1] - span[0])
     assert tab(".caption").inner_text() == f"Evidence: {finding['title']}"
+
+
+def test_frequent_slow_steps_are_in_the_opening_view(visit):
+    slow = report(JOBS / "resnet", view="steps")["slow_steps"]
+    start, end = visit(JOBS / "resnet", page="timeline").state("time")
+    assert any(start <= step["start_ns"] and step["start_ns"] + step["duration_ns"] <= end for step in slow)

@@ -2,8 +2,21 @@
 
 import { button, h } from "../lib/dom.js";
 
+const KEPT_END = 12;
+
 /** @param {Set<string>} set @param {string} key */
 export const flip = (set, key) => set.delete(key) || set.add(key);
+
+/** Kernels often differ only in how their names end, so a long one loses its middle. @param {import("./rows.js").Placed} row */
+function nameOf({ label, track }) {
+  if (track?.kind !== "kernel" || label.length < 2 * KEPT_END) return h("span", "name", label);
+  return h(
+    "span",
+    "name split",
+    h("span", "", label.slice(0, -KEPT_END)),
+    h("span", "", label.slice(-KEPT_END)),
+  );
+}
 
 /**
  * @param {import("./rows.js").Placed} row @param {import("./model.js").Model} model
@@ -14,7 +27,7 @@ export function rowLabel(row, model, rearranged) {
     flip(set, row.key);
     rearranged();
   };
-  const text = [h("span", "name", row.label), row.detail && h("span", "detail", row.detail)];
+  const text = [nameOf(row), row.detail && h("span", "detail", row.detail)];
   const props = {
     className: `row-label depth${Math.min(row.depth, 3)}${row.pinned && !row.sticky ? " pinned" : ""}`,
     title: [row.label, row.more ?? row.detail].filter(Boolean).join("\n"),

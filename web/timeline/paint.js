@@ -54,7 +54,7 @@ function clipped(context, text, room) {
   const width = textWidths.get(text) ?? context.measureText(text).width;
   textWidths.set(text, width);
   if (width <= room) return text;
-  const fits = Math.floor((text.length * (room - 12)) / width);
+  const fits = Math.floor((text.length * (0.94 * room - 12)) / width);
   return fits > 1 ? `${text.slice(0, fits)}…` : "";
 }
 
@@ -106,7 +106,7 @@ function paintDensity(context, model, span, levels, top) {
   const pixel = (rgb >> 16) | (rgb & 0xff00) | ((rgb & 0xff) << 16);
   const pixels = new Uint32Array(image.data.buffer);
   for (let x = 0; x < levels.length; x++)
-    if (levels[x]) pixels[x] = pixel | ((48 + (levels[x] * 207) / 255) << 24);
+    if (levels[x]) pixels[x] = pixel | ((76 + (levels[x] * 179) / 255) << 24);
   strip.putImageData(image, 0, 0);
   const left = model.xOf(span.from);
   context.imageSmoothingEnabled = false;

@@ -53,7 +53,8 @@ static char *heading_of(const struct card *card)
         return must_strdup(text_of(card, "title"));
     return must_asprintf("%s: could save %s%s (%s)", text_of(card, "title"),
                          units_ns(saving->integer / (steps->known ? steps->integer : 1)).text,
-                         steps->known ? " a step" : "", units_show(UNIT_SHARE, cell_of(card, "share")).text);
+                         steps->known ? " a step" : " in all",
+                         units_show(UNIT_SHARE, cell_of(card, "share")).text);
 }
 
 static void put_heading(const struct card *card)

@@ -18,6 +18,7 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     TEXT(output, OUTPUT, PATH_MAX) /* The profile's folder. Without it the agent sleeps. */ \
     TEXT(cupti, CUPTI, PATH_MAX) /* The CUPTI to load if the process has none mapped. */ \
     TEXT(announce, ANNOUNCE, PATH_MAX) /* A socket that is told of each recording: see announce.h. */ \
+    TEXT(command, COMMAND, 4096) /* What `run` started, masked, for LAUNCH_FACT. */ \
     NUMBER(only_pid, ONLY_PID, text_to_int, 0) /* If set, other processes record nothing. */ \
     NUMBER(delay_ns, DELAY, text_to_duration, 0) /* From the start of CUDA in the process. */ \
     NUMBER(duration_ns, DURATION, text_to_duration, 0) \

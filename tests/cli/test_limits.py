@@ -180,10 +180,10 @@ def test_numbered_range_names_take_few_bytes_each(words, most):
 
 @pytest.mark.parametrize("shape", [{}, {"streams": 4}, {"graph": 1}], ids=str)
 def test_explain_takes_few_bytes_for_each_launch(shape):
-    """At 25 bytes, 10M launches fit in 256 MiB."""
+    """At 25 bytes, 10M launches fit in 256 MiB. The search for loops has a sample of 400,000 besides."""
     few, many = (
         int(run(sys.executable, "-c", PEAK, WARPSPY, "explain", generate(str(n), launches=n, **shape)).stdout)
         << 10
-        for n in (100_000, 1_100_000)
+        for n in (400_000, 1_400_000)
     )
     assert (many - few) / 1_000_000 < 25

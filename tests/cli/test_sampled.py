@@ -57,7 +57,7 @@ def test_counts_are_exact_and_totals_are_marked_as_estimates():
     ]
     assert summary["unfinished"] == warnings(summary) == []
     text = warpspy("report", "p.wspy").stdout
-    assert "400 ms  ±2%" in text and "at least 40.0% busy" in text and "Recorded lightly" in text
+    assert "400 ms  ±2%" in text and "an estimated 40.0% busy" in text and "Recorded lightly" in text
 
 
 def test_a_full_recording_has_no_estimates():

@@ -266,7 +266,7 @@ static void allocation_and_stalls_are_diagnosed(void **state)
     (void)state;
     assert_diagnosed(allocating, 50, "allocation", 1, "allocation");
     assert_diagnosed(stalling, 100, "slow_steps", 1, "host");
-    assert_diagnosed(recompiling, 60, "loading", 1, "loading");
+    assert_diagnosed(recompiling, 60, "recompilation", 1, "loading");
     assert_diagnosed(sharing_the_gpu, 50, "gpu_unavailable", 1, "queue");
 }
 

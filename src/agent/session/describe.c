@@ -68,6 +68,8 @@ void describe_process(void)
                                   .origin = agent.origin};
     record_row(ROW_PROCESS, &process);
     record_fact("warpspy_version", WARPSPY_VERSION);
+    if (*agent.settings.command)
+        record_fact(LAUNCH_FACT, agent.settings.command);
     settings_each(&agent.settings, note_api_mode, NULL);
     if (agent.settings.delay_ns || agent.settings.duration_ns || !agent.settings.from_start)
         record_fact("window", agent.settings.from_start ? "timed" : "cudaProfilerStart");

@@ -4,7 +4,6 @@
 #include "profile/gaps.h"
 #include "profile/lifetime.h"
 
-#define MOST_WORK 400000
 #define LEAST_STEPS 3
 #define LOADS_ARE_RARE 8 /* If no more than one step in so many has them. */
 #define EARLY_PARTS 4    /* A program may still set itself up in the first of so many parts of its steps. */
@@ -119,7 +118,7 @@ struct loop loop_find(const struct profile *profile, const struct process *proce
     const struct profile *whole = profile_select(profile, window);
     struct time_use use;
     struct loop loop = {0};
-    time_use_measure(&use, whole, process, MOST_WORK);
+    time_use_measure(&use, whole, process, EXCERPT_QUICK);
     if (steps_steady(&use.steps) > LEAST_STEPS && !is_bare(&use.steps))
         add_laps(&loop, &use.steps);
     if (loop.times.count < LEAST_STEPS)

@@ -5,8 +5,9 @@
 #include "profile/scan.h"
 
 #define EXCERPT_MOST_PARTS 3
-/* For a limit: read everything. */
+/* Limits: read everything; or what takes a fifth of a second. */
 #define EXCERPT_WHOLE INT64_MAX
+#define EXCERPT_QUICK 360000
 
 struct excerpt {
     struct gap parts[EXCERPT_MOST_PARTS]; /* In order and apart. */

@@ -5,7 +5,6 @@
 #include "analysis/health.h"
 #include "base/keymap.h"
 #include "base/text.h"
-#include "profile/names.h"
 #include "profile/ordered.h"
 #include "table/units.h"
 
@@ -13,10 +12,6 @@
 #define RECENT_CALLS (1 << 16)
 /* Clocks may disagree so that work seems to begin before its call. */
 #define EARLY_NS NS_PER_MS
-/* A long gap between calls is this many times the mean short one, within these bounds. */
-#define LONG_GAP_TIMES 30
-#define LONG_GAP_LEAST_NS (100 * NS_PER_US)
-#define LONG_GAP_MOST_NS NS_PER_MS
 
 /* The latest calls that may issue work, by correlation. Entries are numbered from 1, and form a ring. */
 struct recent_calls {
@@ -55,7 +50,7 @@ static const struct {
 static struct site site_of(const struct profile *profile, const struct api_row *row)
 {
     const char *name = profile_string(profile, row->name);
-    struct site site = {row->name, row->stack, row->thread, .least_ns = INT64_MAX};
+    struct site site = {row->name, row->stack, row->thread, .least_ns = INT64_MAX, .a_call = NO_INDEX};
     for (size_t i = COUNT_OF(roles); i-- > 0;)
         if (strstr(name, roles[i].part))
             site.role = roles[i].role;
@@ -265,45 +260,6 @@ static void keep_driving_threads(struct loading *loading)
     flow->calls = kept;
 }
 
-static void list_devices(struct flow *flow)
-{
-    struct idmap seen = {0};
-    vec_each (shape, &flow->shapes)
-        if (flow->devices.count < FLOW_MOST_DEVICES &&
-            idmap_number(&seen, shape->device) == flow->devices.count)
-            vec_push(&flow->devices, shape->device);
-    idmap_free(&seen);
-}
-
-static void classify_shapes(struct flow *flow)
-{
-    struct idmap first_of_name = {0};
-    vec_each (shape, &flow->shapes) {
-        int64_t first = idmap_get(&first_of_name, shape->name);
-        if (first == UNKNOWN)
-            idmap_put(&first_of_name, shape->name, (int64_t)flow->classes.count);
-        vec_push(&flow->classes, first != UNKNOWN ? flow->classes.at[first]
-                                 : shape->name    ? kinds_classify(names_full(flow->profile, shape->name))
-                                                  : (struct kernel_class){0});
-    }
-    idmap_free(&first_of_name);
-}
-
-/* A framework spends far longer on each call than C does, and on a slow host longer still. */
-static void measure_gaps(struct flow *flow)
-{
-    int64_t total = 0, count = 0;
-    for (uint32_t i = 0; i < flow->calls.count; i++) {
-        struct call call = flow_call(flow, i);
-        int64_t gap = flow_gap_ns(flow, call);
-        total += gap < LONG_GAP_LEAST_NS ? gap : 0;
-        flow->longest_gap_ns = max64(flow->longest_gap_ns, gap);
-        count += gap < LONG_GAP_LEAST_NS;
-    }
-    flow->long_gap_ns =
-        min64(max64(LONG_GAP_TIMES * total / max64(count, 1), LONG_GAP_LEAST_NS), LONG_GAP_MOST_NS);
-}
-
 static void load_sampled(struct loading *loading, struct scan scan)
 {
     struct flow *flow = loading->flow;
@@ -322,6 +278,7 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
 {
     *flow = (struct flow){profile, process, excerpt_choose(profile, process, most_work),
                           .disturbed = process->rows[ROW_COUNTER] > 0};
+    flow->traced = text_equals(process_engine(profile, process), "cupti");
     flow->unrecorded = excerpt_gaps(&flow->excerpt, process);
     struct loading loading = {flow, .recent = must_calloc(1, sizeof *loading.recent)};
     struct scan scan = {.kinds = KIND_BIT(ROW_API), .own_time = true, .visit = take, .context = &loading};
@@ -341,16 +298,15 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
     else
         excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
     reserve_work_links(&flow->works);
+    flow_find_tuning(flow, &loading.driving);
     keymap_free(&loading.sites);
     keymap_free(&loading.shapes);
     idmap_free(&loading.driving);
     idmap_free(&loading.threads);
     vec_free(&loading.busy_until);
     free(loading.recent);
-    list_devices(flow);
-    classify_shapes(flow);
     flow_link(flow);
-    measure_gaps(flow);
+    flow_describe(flow);
 }
 
 void flow_note_loss(const struct flow *flow, struct report *report)

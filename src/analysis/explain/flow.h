@@ -24,6 +24,7 @@
  */
 #define LAUNCH_LATENCY_NS 5000
 #define QUEUE_SPACING_NS 1500
+#define LONG_GAP_LEAST_NS (100 * NS_PER_US)
 
 enum call_role { CALL_OTHER, CALL_LAUNCH, CALL_GRAPH, CALL_COPY, CALL_WAIT, CALL_ALLOCATE, CALL_LOAD };
 
@@ -31,8 +32,11 @@ enum call_role { CALL_OTHER, CALL_LAUNCH, CALL_GRAPH, CALL_COPY, CALL_WAIT, CALL
 struct site {
     int64_t name, stack, thread;
     enum call_role role;
-    bool may_wait;    /* For GPU work, by the function's contract. */
-    int64_t least_ns; /* Its fastest call. */
+    bool may_wait;                /* For GPU work, by the function's contract. */
+    int64_t frame;                /* The user's, in its stack. */
+    bool has_own_line, is_python; /* That frame. */
+    int64_t least_ns;             /* Its fastest call. */
+    uint32_t a_call;              /* Its last; NO_INDEX on a thread that is left out. */
 };
 
 struct call {
@@ -66,6 +70,7 @@ struct work {
 struct stall {
     int64_t start, end;
     bool loading; /* Or else the profiler's own. */
+    bool tuning;  /* The calls within it are a compiler's, and not the program's. */
 };
 
 /* The members of struct call and struct work. See flow_set_link for those that are indices. */
@@ -99,6 +104,8 @@ struct flow {
     bool has_delays;    /* Some work has a `delay_ns`. */
     bool disturbed;     /* Counter collection changed the times. */
     bool cut_short;     /* There was more than FLOW_MOST_ITEMS. */
+    bool has_own_lines; /* Some site has. */
+    bool traced;        /* By CUPTI, under warpspy. */
 };
 
 /* Honours the profile's filter. For `most_work`, see excerpt_choose. */
@@ -112,6 +119,10 @@ bool flow_has_role(const struct flow *flow, enum call_role role);
 bool flow_has_shape(const struct flow *flow, bool (*test)(const struct shape *shape));
 /* For flow_load: fills in what each call and piece of work waited for, `company_ns` and `last`. */
 void flow_link(struct flow *flow);
+/* For flow_load: adds to the stalls the ranges in which these threads compile or tune. */
+void flow_find_tuning(struct flow *flow, const struct idmap *driving);
+/* For flow_load, once it is linked: fills in the devices, the classes, the sites' frames and the gaps. */
+void flow_describe(struct flow *flow);
 
 /* A number that runs along with its item's index, as a link to a neighbour does, packs best as the
  * difference. */

@@ -1,5 +1,7 @@
 #include "analysis/explain/idle.h"
 
+#include "analysis/explain/tracing_cost.h"
+
 const struct idle_label idle_labels[IDLE_CAUSE_COUNT + 1] = {
     [IDLE_LAUNCH] = {"launch", "the host issues work more slowly than it runs"},
     [IDLE_HOST] = {"host", "the host is busy with other things"},
@@ -23,6 +25,7 @@ struct walk {
     /* A host that is held for some time is that far behind afterwards. */
     int64_t behind_until;
     enum idle_cause behind_cause;
+    uint32_t site, behind_site; /* That the time is charged to, or NO_INDEX. */
 };
 
 static void pass_time(struct walk *walk, enum idle_cause cause, int64_t until, bool is_work)
@@ -34,6 +37,8 @@ static void pass_time(struct walk *walk, enum idle_cause cause, int64_t until, b
         int64_t unrecorded = is_work ? 0 : gaps_ns(&walk->flow->unrecorded, from, to);
         walk->span->ns[cause] += max64(0, to - from) - unrecorded;
         walk->span->transfer_ns += is_work && cause == IDLE_COPIES ? max64(0, to - from) : 0;
+        if (walk->span->by_site && !is_work && walk->site != NO_INDEX)
+            walk->span->by_site[walk->site * IDLE_CAUSE_COUNT + cause] += max64(0, to - from) - unrecorded;
         walk->span->unrecorded_ns += unrecorded;
         if (walk->span->to > until)
             break;
@@ -55,8 +60,12 @@ static void account_host(struct walk *walk, enum idle_cause cause, int64_t until
             walk->stall++;
         const struct stall *stall = walk->stall < flow->stalls.count ? &flow->stalls.at[walk->stall] : NULL;
         int64_t plain_until = stall ? min64(until, stall->start) : until;
-        if (cause == IDLE_LAUNCH || cause == IDLE_HOST)
+        if ((cause == IDLE_LAUNCH || cause == IDLE_HOST) && walk->now < walk->behind_until) {
+            uint32_t site = walk->site;
+            walk->site = walk->behind_site;
             account(walk, walk->behind_cause, min64(plain_until, walk->behind_until));
+            walk->site = site;
+        }
         account(walk, cause, plain_until);
         if (stall)
             account(walk, stall->loading ? IDLE_LOADING : IDLE_PROFILER, min64(until, stall->end));
@@ -95,6 +104,7 @@ static void pass_call(struct walk *walk, struct call call)
     int64_t until = call.end + (queue_full ? 0 : flow_blocked_ns(flow, call));
     if (until > call.end && until > walk->behind_until) {
         walk->behind_until = until;
+        walk->behind_site = call.site;
         walk->behind_cause = flow_site(flow, call)->role == CALL_ALLOCATE ? IDLE_ALLOCATION : IDLE_SYNC;
     }
     walk->call++;
@@ -107,7 +117,10 @@ static void follow_host(struct walk *walk, int64_t until)
     while (walk->call < flow->calls.count && walk->now < until) {
         struct call call = flow_call(flow, walk->call);
         if (call.end > walk->now) {
+            walk->site = call.site;
             account_host(walk, idle_gap_cause(flow, call), min64(until, call.start));
+            if (walk->now >= call.start)
+                account(walk, IDLE_PROFILER, min64(until, call.start + tracing_cost_ns(flow, call)));
             account_host(walk, cause_of(walk, call), min64(until, call.end));
         }
         if (call.end <= walk->now)
@@ -117,6 +130,7 @@ static void follow_host(struct walk *walk, int64_t until)
 
 static void explain_gap(struct walk *walk, struct work next)
 {
+    walk->site = NO_INDEX;
     if (next.call == NO_INDEX) {
         account(walk, IDLE_UNKNOWN, next.start);
         return;
@@ -124,14 +138,20 @@ static void explain_gap(struct walk *walk, struct work next)
     struct call call = flow_call(walk->flow, next.call);
     if (call.end + LAUNCH_LATENCY_NS > walk->now) {
         follow_host(walk, min64(next.start, call.end));
+        walk->site = call.site;
         account_host(walk, cause_of(walk, call), min64(next.start, call.end + 2 * LAUNCH_LATENCY_NS));
     }
+    walk->site = NO_INDEX;
     account(walk, IDLE_QUEUE, next.start);
 }
 
 HOT_PATH void idle_measure(const struct flow *flow, int64_t device, struct idle_split *spans, size_t count)
 {
-    struct walk walk = {flow, spans, spans + count, flow_work(flow, 0).start,
+    struct walk walk = {flow,
+                        spans,
+                        spans + count,
+                        flow_work(flow, 0).start,
+                        .site = NO_INDEX,
                         .shape_seen = must_calloc(flow->shapes.count, sizeof(bool))};
     int64_t computing_until = 0, copying_until = 0;
     for (uint32_t i = 0; i < flow->works.count; i++) {

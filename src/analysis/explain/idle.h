@@ -40,6 +40,8 @@ static inline enum idle_cause idle_gap_cause(const struct flow *flow, struct cal
 struct idle_split {
     int64_t from, to;
     int64_t ns[IDLE_CAUSE_COUNT + 1];
+    int64_t
+        *by_site; /* If not NULL, IDLE_CAUSE_COUNT sums for each of the flow's sites are added to as well. */
     int64_t transfer_ns;   /* The part of IDLE_COPIES in which a copy ran. */
     int64_t unrecorded_ns; /* The rest: it was not seen to work, and is not known to have been idle. */
 };

@@ -209,10 +209,13 @@ char *kernel_describe_units(const struct suspect *suspect)
 }
 
 const struct kernel_fault kernel_faults[] = {
-    {{"uncoalesced", "Global memory access is not coalesced",
+    {{"uncoalesced",
+      "Global memory access is not coalesced",
       "less than 60% of the sectors moved are needed" LEAST_SAVING,
       "Let neighbouring threads touch neighbouring addresses: swap the indices, use a structure of arrays, "
-      "or go through a tile in shared memory. In PyTorch, look for transposed or strided tensors."},
+      "or go through a tile in shared memory.",
+      {[FRAMEWORK_PYTORCH] = "Look for transposed or strided tensors, and make them contiguous once. In a "
+                             "kernel of your own, let neighbouring threads touch neighbouring addresses."}},
      uncoalesced,
      describe_sectors},
     {{"bank_conflicts", "Shared memory has bank conflicts",

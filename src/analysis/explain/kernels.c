@@ -2,14 +2,9 @@
 
 #include "analysis/counters.h"
 #include "base/real.h"
-#include "base/safe_text.h"
-#include "profile/names.h"
 #include "profile/scan.h"
 
-#include <ctype.h>
 #include <math.h>
-
-#define COMMAND_MOST_BYTES 8192
 
 #define AS_TOTAL(name, metric) {metric, false},
 #define AS_MEAN(name, metric) {metric, true},
@@ -156,7 +151,9 @@ void kernels_gather(struct kernel_groups *groups, const struct profile *profile,
         .kinds = KIND_BIT(ROW_KERNEL), .own_time = true, .visit = take_kernels, .context = groups};
     vec_each (each, &profile->processes)
         groups->has_counters |= (*each)->rows[ROW_COUNTER] > 0;
-    if (process)
+    if (process && groups->excerpt)
+        excerpt_scan(groups->excerpt, profile, process, &scan, scan_process);
+    else if (process)
         scan_process(profile, process, &scan);
     else
         scan_profile(profile, &scan);
@@ -180,59 +177,4 @@ const char *kernels_bound(const struct kernel_group *group)
     if (isnan(compute) || isnan(memory))
         return NULL;
     return fmax(compute, memory) < BOUND_PERCENT ? "latency" : memory >= compute ? "memory" : "compute";
-}
-
-/* The process's command as a shell reads it, after a space. */
-static char *typed_command(const struct profile *profile, const struct process *process)
-{
-    const char *words = process_fact(profile, process, ARGUMENTS_FACT),
-               *command = profile_text(profile, process->info.command);
-    char *copy = must_strndup(words     ? words
-                              : command ? command
-                                        : "PROGRAM",
-                              COMMAND_MOST_BYTES),
-         *rest = copy, *typed = must_strdup("");
-    int secrets = 0;
-    for (const char *word; (word = strsep(&rest, words ? ARGUMENTS_SEPARATOR : " "));) {
-        char *quoted = safe_text_shell_secrets(word, &secrets),
-             *longer = must_asprintf("%s %s", typed, quoted);
-        free(quoted);
-        free(typed);
-        typed = longer;
-    }
-    free(copy);
-    return typed;
-}
-
-/* Of the function's bare name, which needs no quoting in a pattern or a shell. */
-static int bare_length(const char *name)
-{
-    int length = 0;
-    while (isalnum((unsigned char)name[length]) || name[length] == '_')
-        length++;
-    return length;
-}
-
-char *kernels_counter_command(const struct profile *profile, const struct process *process, const char *set,
-                              const struct kernel_row *only)
-{
-    char *program = typed_command(profile, process);
-    const char *name = only ? names_short(profile, only->name) : "";
-    int length = bare_length(name);
-    char *command = must_asprintf("warpspy run --metrics %s%s%.*s --%s", set,
-                                  length ? " --launch-count 20 --kernels " : "", length, name, program);
-    free(program);
-    return command;
-}
-
-char *kernels_ncu_command(const struct profile *profile, const struct process *process,
-                          const struct kernel_row *only)
-{
-    char *program = typed_command(profile, process);
-    const char *name = names_short(profile, only->name);
-    int length = bare_length(name);
-    char *command = must_asprintf("ncu --set full --launch-count 1%s%.*s%s",
-                                  length ? " --kernel-name regex:" : "", length, name, program);
-    free(program);
-    return command;
 }

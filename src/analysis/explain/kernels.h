@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/estimate.h"
+#include "analysis/explain/excerpt.h"
 #include "base/keymap.h"
-#include "profile/profile.h"
 
 /* clang-format off */
 /* Totals add up over launches; means are weighted by duration. */
@@ -49,10 +49,11 @@ struct kernel_group {
     double weight_ns;
 };
 
-/* Zero-initialise it, and set the first two. */
+/* Zero-initialise it, and set those before `all`. */
 struct kernel_groups {
-    bool by_launch_site; /* Also keeps grids and stacks apart. */
-    int64_t from, to;    /* If `to` is not 0, only launches that start in this span. */
+    bool by_launch_site;           /* Also keeps grids and stacks apart. */
+    int64_t from, to;              /* If `to` is not 0, only launches that start in this span. */
+    const struct excerpt *excerpt; /* If not NULL, only launches in this. */
     VEC(struct kernel_group) all;
     struct keymap keys;
     bool has_counters;
@@ -77,9 +78,3 @@ static inline bool kernels_use_tensor_cores(const struct kernel_group *group)
 #define BOUND_PERCENT 60
 /* "memory", "compute" or "latency"; NULL without the counters. */
 const char *kernels_bound(const struct kernel_group *group);
-/* The command that would record the profile's program again with that set of counters; to be freed. */
-char *kernels_counter_command(const struct profile *profile, const struct process *process, const char *set,
-                              const struct kernel_row *only);
-/* The same for a study of one launch in Nsight Compute. */
-char *kernels_ncu_command(const struct profile *profile, const struct process *process,
-                          const struct kernel_row *only);

@@ -45,14 +45,7 @@ static void count_step(void *context, const struct step_view *step)
     }
 }
 
-/* What the steps that were seen must be multiplied by, for those that the excerpt skips. */
-static double scale_of(const struct flow *flow, int64_t work_seen)
-{
-    return excerpt_is_whole(&flow->excerpt)
-               ? 1
-               : 1 + (double)(flow->excerpt.all_work - flow->works.count) / (double)work_seen;
-}
-
+/* A few slow steps are exceptions, and are left out. */
 static double busy_share(const struct time_use *use)
 {
     double busy = 0, span = 0;
@@ -60,6 +53,12 @@ static double busy_share(const struct time_use *use)
         const struct idle_split *split = time_use_idle(use, device, IN_WINDOW);
         busy += (double)(split->ns[NOT_IDLE] + split->transfer_ns);
         span += split->ns[NOT_IDLE] ? (double)idle_span_ns(split) : 0;
+    }
+    vec_each (split, &use->slow) {
+        if (use->flow.devices.count > 1 || !steps_slow_are_rare(&use->steps))
+            break;
+        busy -= (double)(split->ns[NOT_IDLE] + split->transfer_ns);
+        span -= (double)idle_span_ns(split);
     }
     return span > 0 ? fmin(1, busy / span) : NAN;
 }
@@ -94,7 +93,7 @@ void tables_gather_loops(struct time_tables *tables, const struct time_use *use)
     const struct steps *steps = &use->steps;
     struct kinds kinds = {steps};
     steps_each(steps, count_step, &kinds);
-    double scale = scale_of(&use->flow, kinds.of[MAIN].work), main_count = (double)kinds.of[MAIN].ns.count;
+    double scale = steps_scale(steps), main_count = (double)kinds.of[MAIN].ns.count;
     for (enum kind kind = 0; kind < KINDS; kind++) {
         const struct histogram *ns = &kinds.of[kind].ns;
         if (!ns->count)

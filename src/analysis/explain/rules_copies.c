@@ -17,17 +17,26 @@
 #define TELLING_BYTES (1024 * 1024)
 
 static const struct rule pageable_copies = {
-    "pageable_copies", "Copies use pageable host memory",
+    "pageable_copies",
+    "Copies use pageable host memory",
     "copies of more than 64 KiB to or from memory that is not pinned" LEAST_SAVING,
-    "Keep the host buffers pinned: allocate them once with cudaMallocHost or cudaHostRegister, or in PyTorch "
-    "use pin_memory=True and non_blocking=True. Pinning a buffer for a single copy costs as much as it "
-    "saves."};
+    "Keep the host buffers pinned: allocate them once with cudaMallocHost or cudaHostRegister. Pinning a "
+    "buffer "
+    "for a single copy costs as much as it saves.",
+    {[FRAMEWORK_PYTORCH] = "Use pin_memory=True, on the DataLoader or on tensors that are made once, and "
+                           "copy with non_blocking=True. "
+                           "Pinning a tensor for a single copy costs as much as it saves.",
+     [FRAMEWORK_JAX] =
+         "Keep the data on the GPU, or call jax.device_put for the next batch from another thread.",
+     [FRAMEWORK_CUPY] =
+         "Make the host arrays once with cupyx.empty_pinned, and copy with .set() and .get(out=...)."}};
 
 static const struct rule small_copies = {
-    "small_copies", "Data is copied in many small pieces",
+    "small_copies",
+    "Data is copied in many small pieces",
     "10 or more copies of at most 64 KiB, each soon after another" LEAST_SAVING,
-    "Gather the pieces in one buffer and copy that: in PyTorch, stack on the host and then move the result, "
-    "or call .tolist() once. Pass single values as kernel arguments."};
+    "Gather the pieces in one buffer and copy that. Pass single values as kernel arguments.",
+    {[FRAMEWORK_PYTORCH] = "Stack the pieces on the host and then move the result, or call .tolist() once."}};
 
 static const struct rule no_overlap = {
     "no_overlap", "Copies and kernels take turns",
@@ -107,9 +116,9 @@ static struct shown rate(double bytes_per_ns)
 static void judge_pageable(struct inquiry *inquiry, const struct link *link)
 {
     const struct flow *flow = inquiry->flow;
-    struct tally tally = {0};
+    struct blames blames = {0};
     int64_t bytes = 0, count = 0, ns = 0;
-    for (uint32_t i = inquiry->window->first_work; i < inquiry->window->end_work; i++) {
+    for (uint32_t i = inquiry->window.first_work; i < inquiry->window.end_work; i++) {
         struct work work = flow_work(flow, i);
         const struct shape *shape = flow_shape(flow, work);
         if (!is_large_and_pageable(shape))
@@ -121,7 +130,7 @@ static void judge_pageable(struct inquiry *inquiry, const struct link *link)
                 start = min64(start, call.start + flow_blocked_ns(flow, call));
                 end = max64(end, call.end);
             }
-            tally_add(&tally, flow, work.call, start, end);
+            blames_add(&blames, flow, work.call, start, end);
         }
         bytes += shape->bytes;
         ns += end - start;
@@ -129,13 +138,13 @@ static void judge_pageable(struct inquiry *inquiry, const struct link *link)
     }
     if (ns > 0)
         inquiry_report(inquiry, &pageable_copies,
-                       inquiry_saving(inquiry, &(struct change){pinned_call, pinned_work, link}), &tally,
+                       inquiry_saving(inquiry, &(struct change){pinned_call, pinned_work, link}), &blames,
                        "%s cop%s moved %s in %s, at %s. From pinned memory, %s %s.", units_count(count).text,
                        count == 1 ? "y" : "ies", units_bytes(bytes).text, units_ns(ns).text,
                        rate((double)bytes / (double)ns).text,
                        link->measured ? "copies here reach" : "such a GPU usually reaches",
                        rate(link->bytes_per_ns).text);
-    tally_free(&tally);
+    blames_free(&blames);
 }
 
 struct merging {
@@ -177,30 +186,30 @@ static void judge_small(struct inquiry *inquiry, const struct link *link)
     const struct flow *flow = inquiry->flow;
     struct merging merging = {link, must_calloc(flow->calls.count + 1, sizeof(bool))};
     uint32_t copy_before = NO_INDEX, issued_before = NO_INDEX;
-    struct tally tally = {0};
+    struct blames blames = {0};
     int64_t bytes = 0;
-    for (uint32_t i = inquiry->window->first_call; i < inquiry->window->end_call; i++) {
+    for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++) {
         struct call call = flow_call(flow, i);
         if (flow_site(flow, call)->role == CALL_WAIT && issued_before == copy_before &&
             copy_before != NO_INDEX)
             merging.merged[i] = merging.merged[copy_before];
         if (is_small(flow_issued(flow, call))) {
             if ((merging.merged[i] = joins(flow, call, copy_before, issued_before))) {
-                tally_add(&tally, flow, i, call.start, call.end);
+                blames_add(&blames, flow, i, call.start, call.end);
                 bytes += flow_issued(flow, call)->bytes;
             }
             copy_before = i;
         }
         issued_before = call.work == NO_INDEX ? issued_before : i;
     }
-    if (tally.count >= BURST_LEAST_COPIES)
+    if (blames.count >= BURST_LEAST_COPIES)
         inquiry_report(inquiry, &small_copies,
-                       inquiry_saving(inquiry, &(struct change){merged_call, merged_work, &merging}), &tally,
+                       inquiry_saving(inquiry, &(struct change){merged_call, merged_work, &merging}), &blames,
                        "%s copies of %s on average could each have gone with the one before. Their calls "
                        "alone took %s each.",
-                       units_count(tally.count).text, units_bytes(bytes / tally.count).text,
-                       units_ns(tally.ns / tally.count).text);
-    tally_free(&tally);
+                       units_count(blames.count).text, units_bytes(bytes / blames.count).text,
+                       units_ns(blames.ns / blames.count).text);
+    blames_free(&blames);
     free(merging.merged);
 }
 
@@ -244,9 +253,9 @@ static void judge_overlap(struct inquiry *inquiry, const struct link *link)
 {
     const struct flow *flow = inquiry->flow;
     struct cover copying = {0}, computing = {0}, either = {0};
-    struct tally tally = {0};
+    struct blames blames = {0};
     int64_t pinned = 0;
-    for (uint32_t i = inquiry->window->first_work; i < inquiry->window->end_work; i++) {
+    for (uint32_t i = inquiry->window.first_work; i < inquiry->window.end_work; i++) {
         struct work work = flow_work(flow, i);
         const struct shape *shape = flow_shape(flow, work);
         if (!is_large(shape) && shape->kind != ROW_KERNEL)
@@ -255,18 +264,18 @@ static void judge_overlap(struct inquiry *inquiry, const struct link *link)
         cover_add(&either, work);
         pinned += is_large(shape) ? pinned_ns(link, flow, work) : 0;
         if (is_large(shape) && work.call != NO_INDEX)
-            tally_add(&tally, flow, work.call, work.start, work.end);
+            blames_add(&blames, flow, work.call, work.start, work.end);
     }
     int64_t both = copying.ns + computing.ns - either.ns;
     int64_t hidable = min64(min64(pinned, copying.ns), computing.ns) - both;
     if (inquiry_matters(inquiry, hidable)) {
         struct hiding hiding = {link, (double)hidable / (double)pinned};
         inquiry_report(inquiry, &no_overlap,
-                       inquiry_saving(inquiry, &(struct change){hidden_call, hidden_work, &hiding}), &tally,
-                       "Copies ran for %s and kernels for %s, but both at once for only %s.",
+                       inquiry_saving(inquiry, &(struct change){hidden_call, hidden_work, &hiding}), &blames,
+                       "copies ran for %s and kernels for %s, but both at once for only %s.",
                        units_ns(copying.ns).text, units_ns(computing.ns).text, units_ns(both).text);
     }
-    tally_free(&tally);
+    blames_free(&blames);
 }
 
 void rules_of_copies(struct inquiry *inquiry)

@@ -1,6 +1,7 @@
 /* Rules about what the host does while the GPU waits. */
 #include "analysis/explain/rule.h"
 
+#include "analysis/explain/tracing_cost.h"
 #include "table/units.h"
 
 /* A result that the host reads just to look at it. */
@@ -8,27 +9,56 @@
 /* Between two nodes of a graph. */
 #define GRAPH_SPACING_NS 500
 #define GRAPH_LEAST_LAUNCHES 20
+/* Launches bound a program only if one in so many finds the GPU idle, or runs for less than this. */
+#define BOUND_PARTS 4
+#define TINY_KERNEL_NS 10000
 
 static const struct rule synchronisation = {
-    "synchronisation", "The host waits for the GPU, which then waits for the host",
+    "synchronisation",
+    "The host waits for the GPU, which then waits for the host",
     "calls that wait for the GPU, with more work to issue after them" LEAST_SAVING,
     "Keep results on the GPU and read them once in many steps, or read them later through pinned memory and "
-    "an event. In PyTorch, .item(), .cpu(), printing or testing a tensor, nonzero(), boolean masks and "
-    "copies without non_blocking=True all wait."};
+    "an event.",
+    {[FRAMEWORK_PYTORCH] = "Keep results on the GPU and read them once in many steps. .item(), .cpu(), "
+                           "printing or testing a tensor, "
+                           "nonzero(), boolean masks and copies without non_blocking=True all wait.",
+     [FRAMEWORK_JAX] = "Read results once in many steps. block_until_ready(), float(), printing and "
+                       "numpy.asarray all wait.",
+     [FRAMEWORK_CUPY] = "Keep results on the GPU and read them once in many steps. .get(), float(), printing "
+                        "or testing an array, "
+                        "and boolean masks all wait."}};
 
 static const struct rule host_bound = {
-    "host_bound", "The GPU waits for host code",
-    "a gap between CUDA calls of 30 times the usual one, bounded to between 100 us and 1 ms" LEAST_SAVING,
+    "host_bound",
+    "The GPU waits for host code",
+    "a gap between CUDA calls of 30 times the usual one or a quarter of a step, bounded to between 100 us "
+    "and 1 ms" LEAST_SAVING,
     "Look at the code that runs just before this call, such as loading or preparing data. Do it ahead in "
-    "other threads or processes (a DataLoader's num_workers), or move it to the GPU. --cpu-profiling shows "
-    "what it is."};
+    "other threads or processes, or move it to the GPU. --cpu-profiling shows what it is.",
+    {[FRAMEWORK_PYTORCH] = "Look at the code that runs just before this call, such as loading or preparing "
+                           "data. Do it ahead in "
+                           "other threads or processes (a DataLoader's num_workers), or move it to the GPU. "
+                           "--cpu-profiling shows what it is.",
+     [FRAMEWORK_JAX] = "Look at the code that runs just before this call. Prepare batches ahead, in other "
+                       "threads or processes. If it "
+                       "waits for the last result, as block_until_ready() and float() do, wait once in many "
+                       "steps, or put many in one "
+                       "jax.lax.scan."}};
 
-static const struct rule launch_bound = {"launch_bound",
-                                         "Kernels are too short for the cost of launching them",
-                                         "20 or more launches outside graphs" LEAST_SAVING,
-                                         "Capture the sequence in a CUDA graph (torch.cuda.graph, or "
-                                         "torch.compile with mode=\"reduce-overhead\"), fuse "
-                                         "small kernels, or give each more work with a larger batch."};
+static const struct rule launch_bound = {
+    "launch_bound",
+    "Kernels are too short for the cost of launching them",
+    "20 or more launches outside graphs, a quarter of which run for less time than it takes to issue "
+    "them" LEAST_SAVING,
+    "Capture the sequence in a CUDA graph, fuse small kernels, or give each more work.",
+    {[FRAMEWORK_PYTORCH] = "Capture the step in a CUDA graph, with torch.compile(mode=\"reduce-overhead\") "
+                           "or torch.cuda.graph, or give "
+                           "each kernel more work with a larger batch. Graphs need fixed shapes: for "
+                           "generate(), use a static cache.",
+     [FRAMEWORK_JAX] =
+         "Put more of the step inside one jax.jit, and loops inside jax.lax.scan, or use a larger batch.",
+     [FRAMEWORK_CUPY] = "Join operations with @cupy.fuse(), capture the step with a stream's "
+                        "begin_capture(), or use larger arrays."}};
 
 static bool reads_scalar(const struct flow *flow, struct call call)
 {
@@ -59,23 +89,23 @@ static const struct change no_waits = {without_waits};
 static int64_t judge_waits(struct inquiry *inquiry)
 {
     const struct flow *flow = inquiry->flow;
-    struct tally tally = {0};
-    uint32_t end = inquiry->window->end_call;
-    while (end > inquiry->window->first_call && flow_call(flow, end - 1).work == NO_INDEX)
+    struct blames blames = {0};
+    uint32_t end = inquiry->window.end_call;
+    while (end > inquiry->window.first_call && flow_call(flow, end - 1).work == NO_INDEX)
         end--; /* The wait for the final result holds nothing up. */
-    for (uint32_t i = inquiry->window->first_call; i < end; i++) {
+    for (uint32_t i = inquiry->window.first_call; i < end; i++) {
         if (!synchronises(flow, i))
             continue;
         struct call call = flow_call(flow, i);
         bool own_cost_stays = flow_role(flow, i) != CALL_WAIT && !reads_scalar(flow, call);
-        tally_add(&tally, flow, i, call.start,
-                  own_cost_stays ? call.start + flow_blocked_ns(flow, call) : call.end);
+        blames_add(&blames, flow, i, call.start,
+                   own_cost_stays ? call.start + flow_blocked_ns(flow, call) : call.end);
     }
-    int64_t saving = tally.count ? inquiry_saving(inquiry, &no_waits) : 0;
-    inquiry_report(inquiry, &synchronisation, saving, &tally,
-                   "%s call%s waited for %s in all. Meanwhile the host could have issued the next work.",
-                   units_count(tally.count).text, units_plural(tally.count), units_ns(tally.ns).text);
-    tally_free(&tally);
+    int64_t saving = blames.count ? inquiry_host_saving(inquiry, &no_waits) : 0;
+    inquiry_report(inquiry, &synchronisation, saving, &blames,
+                   "%s call%s waited for %s. Meanwhile the host could have issued the next work.",
+                   units_count(blames.count).text, units_plural(blames.count), units_ns(blames.ns).text);
+    blames_free(&blames);
     return saving;
 }
 
@@ -83,11 +113,11 @@ static int64_t judge_waits(struct inquiry *inquiry)
  * what is left counts. */
 static int64_t saving_of_host(struct inquiry *inquiry, struct change change, int64_t saving_of_waits)
 {
-    int64_t alone = inquiry_saving(inquiry, &change);
+    int64_t alone = inquiry_host_saving(inquiry, &change);
     if (!inquiry_matters(inquiry, alone) || !inquiry_matters(inquiry, saving_of_waits))
         return alone;
     change.also = &no_waits;
-    int64_t left = inquiry_saving(inquiry, &change) - saving_of_waits;
+    int64_t left = inquiry_host_saving(inquiry, &change) - saving_of_waits;
     return 2 * left < alone ? left : alone;
 }
 
@@ -98,19 +128,23 @@ static void without_gaps(const void *chosen, const struct flow *flow, uint32_t c
         cost->gap = 0;
 }
 
-/* The long gaps, but for those that make a step one of a few slow ones. */
+/* The long gaps, but for those that make a step one of a few slow ones, or in which code is compiled. */
 static bool *choose_gaps(const struct inquiry *inquiry)
 {
     const struct flow *flow = inquiry->flow;
     const struct steps *steps = &inquiry->use->steps;
     bool *chosen = must_calloc(flow->calls.count + 1, sizeof *chosen);
-    for (uint32_t i = inquiry->window->first_call + 1; i < inquiry->window->end_call; i++)
+    for (uint32_t i = inquiry->window.first_call + 1; i < inquiry->window.end_call; i++)
         if (idle_gap_cause(flow, flow_call(flow, i)) == IDLE_HOST)
             chosen[i] = true;
-    for (size_t step = 0; steps_slow_are_rare(steps) && step < steps_count(steps); step++)
+    for (size_t step = 0; step < steps_count(steps); step++) {
+        bool compiles = inquiry->compiling.count && inquiry->compiling.at[step];
+        bool stalls = steps_slow_are_rare(steps) && steps_is_slow(steps, step);
         for (uint32_t i = steps_at(steps, step).call + 1;
-             steps_is_slow(steps, step) && i <= steps_at(steps, step + 1).call; i++)
-            chosen[i] &= i < flow->calls.count && flow_gap_ns(flow, flow_call(flow, i)) < steps->median_ns;
+             (compiles || stalls) && i <= steps_at(steps, step + 1).call; i++)
+            chosen[i] &= !compiles && i < flow->calls.count &&
+                         flow_gap_ns(flow, flow_call(flow, i)) < steps->median_ns;
+    }
     return chosen;
 }
 
@@ -118,7 +152,7 @@ static bool *choose_gaps(const struct inquiry *inquiry)
 static char *call_before(const struct flow *flow, const struct blame *blame)
 {
     const struct site *site = flow_site(flow, flow_call(flow, flow_call(flow, blame->call).after));
-    char *place = stacks_location(flow->profile, stacks_user_frame(flow->profile, site->stack));
+    char *place = stacks_location(flow->profile, site->has_own_line ? site->frame : 0);
     char *text = must_asprintf("%s%s%s", profile_string(flow->profile, site->name), place ? " at " : "",
                                place ? place : "");
     free(place);
@@ -129,25 +163,25 @@ static void judge_gaps(struct inquiry *inquiry, int64_t saving_of_waits)
 {
     const struct flow *flow = inquiry->flow;
     bool *chosen = choose_gaps(inquiry);
-    struct tally tally = {0};
-    for (uint32_t i = inquiry->window->first_call; i < inquiry->window->end_call; i++)
+    struct blames blames = {0};
+    for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++)
         if (chosen[i])
-            tally_add(&tally, flow, i, flow_call(flow, i).start - flow_gap_ns(flow, flow_call(flow, i)),
-                      flow_call(flow, i).start);
-    const struct blame *worst = tally_worst(&tally);
+            blames_add(&blames, flow, i, flow_call(flow, i).start - flow_gap_ns(flow, flow_call(flow, i)),
+                       flow_call(flow, i).start);
+    const struct blame *worst = blames_worst(&blames);
     if (worst) {
         char *before = call_before(flow, worst);
         inquiry_report(
             inquiry, &host_bound,
             saving_of_host(inquiry, (struct change){without_gaps, .context = chosen}, saving_of_waits),
-            &tally,
-            "The host made no CUDA call for %s, in %s gap%s of more than %s. The longest before this call "
+            &blames,
+            "the host made no CUDA call for %s, in %s gap%s of more than %s. The longest before this call "
             "took %s, and began after %s.",
-            units_ns(tally.ns).text, units_count(tally.count).text, units_plural(tally.count),
+            units_ns(blames.ns).text, units_count(blames.count).text, units_plural(blames.count),
             units_ns(flow->long_gap_ns).text, units_ns(worst->end - worst->start).text, before);
         free(before);
     }
-    tally_free(&tally);
+    blames_free(&blames);
     free(chosen);
 }
 
@@ -182,27 +216,34 @@ static void graph_work(const void *context, const struct flow *flow, uint32_t in
 static void judge_launches(struct inquiry *inquiry, int64_t saving_of_waits)
 {
     const struct flow *flow = inquiry->flow;
-    struct tally tally = {0};
-    int64_t gpu_ns = 0;
+    struct blames blames = {0};
+    int64_t gpu_ns = 0, launches = 0;
     bool *fits = must_calloc(flow->calls.count, sizeof *fits);
     for (uint32_t i = 0; i < flow->calls.count; i++)
         fits[i] = fits_in_graph(flow, i);
-    for (uint32_t i = inquiry->window->first_call; i < inquiry->window->end_call; i++) {
+    for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++) {
         struct call call = flow_call(flow, i);
         if (call.work == NO_INDEX || !fits[i])
             continue;
+        struct work work = flow_work(flow, call.work);
         int64_t gap = flow_gap_ns(flow, call), start = call.start - (gap <= flow->long_gap_ns ? gap : 0);
-        tally_add(&tally, flow, i, start, call.end - flow_blocked_ns(flow, call));
-        gpu_ns += flow_work(flow, call.work).end - flow_work(flow, call.work).start;
+        int64_t end = call.end - flow_blocked_ns(flow, call) - tracing_cost_ns(flow, call);
+        launches++;
+        if (work.issued_late ? work.end - work.start < end - start
+                             : work.end - work.start < TINY_KERNEL_NS && call.awaited != NO_INDEX) {
+            blames_add(&blames, flow, i, start, max64(start, end));
+            gpu_ns += work.end - work.start;
+        }
     }
-    if (tally.count >= GRAPH_LEAST_LAUNCHES)
+    if (blames.count >= GRAPH_LEAST_LAUNCHES && blames.count * BOUND_PARTS >= launches)
         inquiry_report(
             inquiry, &launch_bound,
-            saving_of_host(inquiry, (struct change){graph_call, graph_work, fits}, saving_of_waits), &tally,
-            "%s launches took %s each on the host, and %s each on the GPU.", units_count(tally.count).text,
-            units_ns(tally.ns / tally.count).text, units_ns(gpu_ns / tally.count).text);
+            saving_of_host(inquiry, (struct change){graph_call, graph_work, fits}, saving_of_waits), &blames,
+            "%s of %s launches could not keep the GPU busy: each took %s on the host, and ran for %s.",
+            units_count(blames.count).text, units_count(launches).text,
+            units_ns(blames.ns / blames.count).text, units_ns(gpu_ns / blames.count).text);
     free(fits);
-    tally_free(&tally);
+    blames_free(&blames);
 }
 
 HOT_PATH void rules_of_host(struct inquiry *inquiry)

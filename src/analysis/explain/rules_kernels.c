@@ -1,6 +1,7 @@
 /* Applies kernel_faults.h to the kernels that take most of the time. */
 #include "analysis/explain/kernel_faults.h"
 
+#include "analysis/explain/commands.h"
 #include "base/real.h"
 #include "base/text.h"
 #include "cuda/peers.h"
@@ -83,16 +84,14 @@ static struct finding *add_finding(const struct kernel_inquiry *each, const stru
                       units_share((double)kernel->total_ns / (double)each->gpu_ns).text, figures ? " " : "",
                       figures ? figures : "");
     free(figures);
-    struct finding *finding = vec_add(&each->inquiry->findings->all);
-    *finding = (struct finding){rule,
-                                flow->process,
-                                saving_ns,
-                                each->span_ns,
-                                evidence,
-                                .subject = kernel->name,
-                                .frame = stacks_user_frame(flow->profile, group->longest.stack),
-                                .start = group->longest.start,
-                                .end = group->longest.end};
+    struct finding *finding = inquiry_add(each->inquiry, rule, &(struct blames){0}, evidence);
+    finding->span_ns = each->span_ns;
+    finding->subject = kernel->name;
+    finding->frame = stacks_user_frame(flow->profile, group->longest.stack);
+    finding->start = group->longest.start;
+    finding->end = group->longest.end;
+    if (saving_ns != UNKNOWN)
+        inquiry_credit(each->inquiry, finding, saving_ns);
     return finding;
 }
 
@@ -148,10 +147,10 @@ static void add_hint(const struct kernel_inquiry *each, const struct kernel *ker
                                   : text_equals(bound, "compute") ? &compute_bound
                                                                   : &kernel_latency_fault.rule;
         add_finding(each, rule, UNKNOWN, kernel, group, kernel_describe_units(&suspect))->command =
-            kernels_ncu_command(flow->profile, flow->process, &group->longest);
+            commands_for_ncu(flow->profile, flow->process, &group->longest);
     } else if (kernel == each->kernels.at) {
         add_finding(each, &needs_counters, UNKNOWN, kernel, group, describe_measured(kernel))->command =
-            kernels_counter_command(flow->profile, flow->process, "explain", &group->longest);
+            commands_for_counters(flow->profile, flow->process, "explain", &group->longest);
     }
 }
 
@@ -196,8 +195,8 @@ static void join_groups(struct kernel_inquiry *each, const struct kernel_groups 
 
 bool rules_of_kernels(struct inquiry *inquiry)
 {
-    const struct window *window = inquiry->window;
-    struct kernel_groups groups = {true, window->from, window->to};
+    const struct window *window = &inquiry->window;
+    struct kernel_groups groups = {true, window->from, window->to, &inquiry->flow->excerpt};
     kernels_gather(&groups, inquiry->flow->profile, inquiry->flow->process);
     struct kernel_inquiry each = {inquiry, .span_ns = window_span_ns(window)};
     join_groups(&each, &groups);

@@ -251,6 +251,27 @@ void steps_free(struct steps *steps)
     free(steps->name);
 }
 
+size_t steps_find_at(const struct steps *steps, int64_t time)
+{
+    size_t low = 0, high = steps->main.bounds;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (steps_at(steps, middle).start <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? low - 1 : steps_count(steps);
+}
+
+double steps_scale(const struct steps *steps)
+{
+    const struct flow *flow = steps->flow;
+    double seen = steps_at(steps, steps_count(steps)).work - steps_at(steps, steps->warm_up).work;
+    return excerpt_is_whole(&flow->excerpt) ? 1
+                                            : 1 + (double)(flow->excerpt.all_work - flow->works.count) / seen;
+}
+
 static struct step_view view_of(const struct steps *steps, const struct step_list *list, size_t step)
 {
     struct step own = step_list_at(list, step), next = step_list_at(list, step + 1);

@@ -37,6 +37,11 @@ struct steps {
 void steps_find(struct steps *steps, const struct flow *flow);
 void steps_free(struct steps *steps);
 
+/* The step that a time lies in; steps_count for one before the first or after the last. */
+size_t steps_find_at(const struct steps *steps, int64_t time);
+/* How many steady steps there are for each that was seen, which is more than 1 in an excerpt. */
+double steps_scale(const struct steps *steps);
+
 /* The step after the last is where that one ends. */
 static inline struct step step_list_at(const struct step_list *list, size_t step)
 {

@@ -1,5 +1,7 @@
 #include "analysis/explain/tables.h"
 
+#include "profile/stacks.h"
+
 #include <math.h>
 
 #define SCREEN_ROWS 5
@@ -8,9 +10,8 @@ static void gather_devices(struct time_tables *tables, const struct time_use *us
 {
     for (size_t i = 0; i < use->flow.devices.count; i++) {
         struct device_time time = {
-            use->flow.process,
-            use->flow.devices.at[i],
-            {time_use_idle(use, i, BEFORE_WINDOW)->from, time_use_idle(use, i, AFTER_WINDOW)->to}};
+            use->flow.process, use->flow.devices.at[i],
+            .whole = {time_use_idle(use, i, BEFORE_WINDOW)->from, time_use_idle(use, i, AFTER_WINDOW)->to}};
         for (enum time_use_period period = 0; period < TIME_USE_PERIODS; period++)
             for (size_t part = 0; part < COUNT_OF(time.whole.ns); part++)
                 time.whole.ns[part] += time_use_idle(use, i, period)->ns[part];
@@ -18,6 +19,8 @@ static void gather_devices(struct time_tables *tables, const struct time_use *us
             time.whole.unrecorded_ns += time_use_idle(use, i, period)->unrecorded_ns;
         if (steps_count(&use->steps))
             time.steady = *time_use_idle(use, i, IN_WINDOW);
+        if (!i)
+            memcpy(time.frames, use->idle_frames, sizeof time.frames);
         vec_push(&tables->devices, time);
     }
 }
@@ -37,12 +40,15 @@ static void gather_slow_steps(struct time_tables *tables, const struct time_use 
     }
 }
 
-void tables_gather(void *tables, const struct time_use *use)
+void tables_gather(void *context, const struct time_use *use)
 {
+    struct time_tables *tables = context;
     if (use->no_timeline)
         return;
     gather_devices(tables, use);
     if (steps_count(&use->steps)) {
+        if (tables->with_kernels)
+            step_kernels_add(&tables->kernels, &use->steps);
         tables_gather_loops(tables, use);
         gather_slow_steps(tables, use);
     }
@@ -116,6 +122,7 @@ void tables_add_idle(const struct time_tables *tables, const struct profile *pro
         {"share", "Share", UNIT_SHARE},
         {"steady_idle_ns", "After warm-up", UNIT_NS, COLUMN_OPTIONAL},
         {"steady_share", "Share", UNIT_SHARE, COLUMN_OPTIONAL},
+        {"location", "Most at", UNIT_TEXT, COLUMN_OPTIONAL},
         {"meaning", "Meaning", UNIT_TEXT, COLUMN_OPTIONAL},
     };
     struct table *table = report_add_table(report, "idle", "Why no kernel runs", columns, COUNT_OF(columns));
@@ -131,6 +138,9 @@ void tables_add_idle(const struct time_tables *tables, const struct profile *pro
             table_text(table, idle_labels[each->cause].key);
             put_time(table, &time->whole, each->ns);
             put_time(table, &time->steady, each->steady_ns);
+            char *place = stacks_location(profile, time->frames[each->cause]);
+            table_text(table, place);
+            free(place);
             table_text(table, idle_labels[each->cause].meaning);
         }
     }
@@ -179,4 +189,5 @@ void tables_free(struct time_tables *tables)
         free(loop->kind);
     vec_free(&tables->loops);
     vec_free(&tables->slow_steps);
+    tallies_free(&tables->kernels.kernels);
 }

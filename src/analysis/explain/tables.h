@@ -1,12 +1,14 @@
 /* The tables of idle time and of steps. Rows are gathered process by process, and added at the end. */
 #pragma once
 
+#include "analysis/explain/step_kernels.h"
 #include "analysis/explain/time_use.h"
 
 struct device_time {
     const struct process *process;
     int64_t device;
-    struct idle_split whole, steady; /* `steady` is empty when no steps were found. */
+    int64_t frames[IDLE_CAUSE_COUNT]; /* See time_use. */
+    struct idle_split whole, steady;  /* `steady` is empty when no steps were found. */
 };
 
 /* The steady steps of one loop, or those of one kind. */
@@ -34,6 +36,8 @@ struct time_tables {
     VEC(struct device_time) devices;
     VEC(struct loop_time) loops;
     VEC(struct slow_step) slow_steps;
+    struct step_kernels kernels; /* Only if `with_kernels`. */
+    bool with_kernels;
 };
 
 /* A visitor for time_use_each; `tables` is a struct time_tables. */

@@ -1,13 +1,23 @@
 #include "analysis/explain/time_use.h"
 
+#include "analysis/explain/blames.h"
 #include "base/text.h"
 #include "profile/filter.h"
+#include "profile/stacks.h"
+
+/* Analysing a process costs as much as this much more work. */
+#define PROCESS_WORK 10000
+
+bool time_use_is_hidden(const struct profile *profile)
+{
+    const struct filter *filter = filter_of(profile);
+    return filter && (filter->kernel_names.count || filter->streams.count || filter->ranges.count);
+}
 
 static const char *timeline_flaw(const struct flow *flow)
 {
-    const struct filter *filter = filter_of(flow->profile);
     const char *starts = process_fact(flow->profile, flow->process, "start_times");
-    if (filter && (filter->kernel_names.count || filter->streams.count || filter->ranges.count))
+    if (time_use_is_hidden(flow->profile))
         return "the filter hides some of the GPU's work. To narrow all findings, use --from and --to";
     if (flow->disturbed)
         return "collecting counters changed the times. Record again without counters for the other findings";
@@ -16,19 +26,38 @@ static const char *timeline_flaw(const struct flow *flow)
     return flow->works.count ? NULL : "no GPU work was timed";
 }
 
+static void find_idle_frames(struct time_use *use, const int64_t *by_site)
+{
+    const struct flow *flow = &use->flow;
+    for (enum idle_cause cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
+        struct blames blames = {0};
+        for (uint32_t site = 0; site < flow->sites.count; site++)
+            if (by_site[site * IDLE_CAUSE_COUNT + cause])
+                blames_add(&blames, flow, flow->sites.at[site].a_call, 0,
+                           by_site[site * IDLE_CAUSE_COUNT + cause]);
+        use->idle_frames[cause] = blames.count ? blames_worst(&blames)->frame : 0;
+        blames_free(&blames);
+    }
+}
+
 static void split_periods(struct time_use *use)
 {
     const struct flow *flow = &use->flow;
     struct window *window = &use->steps.window;
+    int64_t *by_site = must_calloc(flow->sites.count + 1, IDLE_CAUSE_COUNT * sizeof *by_site);
     vec_each (device, &flow->devices) {
         vec_push(&use->idle, (struct idle_split){flow_work(flow, 0).start, window->from});
-        vec_push(&use->idle, (struct idle_split){window->from, window->to});
+        vec_push(&use->idle, (struct idle_split){window->from, window->to,
+                                                 .by_site = device == flow->devices.at ? by_site : NULL});
         vec_push(&use->idle, (struct idle_split){window->to, flow_work(flow, flow->last).end});
         idle_measure(flow, *device, use->idle.at + use->idle.count - TIME_USE_PERIODS, TIME_USE_PERIODS);
         int64_t unrecorded = use->idle.at[use->idle.count - TIME_USE_PERIODS + IN_WINDOW].unrecorded_ns;
         window->unrecorded_ns =
             device == flow->devices.at ? unrecorded : min64(window->unrecorded_ns, unrecorded);
     }
+    find_idle_frames(use, by_site);
+    use->idle.at[IN_WINDOW].by_site = NULL;
+    free(by_site);
 }
 
 static void split_slow_steps(struct time_use *use)
@@ -54,6 +83,9 @@ void time_use_measure(struct time_use *use, const struct profile *profile, const
     if ((use->no_timeline = timeline_flaw(&use->flow)))
         return;
     steps_find(&use->steps, &use->flow);
+    if (steps_count(&use->steps)) /* Each gap between short steps is short too. */
+        use->flow.long_gap_ns =
+            min64(use->flow.long_gap_ns, max64(use->steps.median_ns / 4, LONG_GAP_LEAST_NS));
     split_periods(use);
     if (use->steps.slow)
         split_slow_steps(use);
@@ -67,33 +99,61 @@ void time_use_free(struct time_use *use)
     vec_free(&use->slow);
 }
 
-bool time_use_applies(const struct profile *profile, const struct process *process)
+static int64_t work_of(const struct process *process)
 {
-    return filter_keeps_process(filter_of(profile), process) &&
-           process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET] +
-               process->rows[ROW_REPLAY];
+    return process->rows[ROW_KERNEL] + process->rows[ROW_COPY] + process->rows[ROW_MEMSET] +
+           process->rows[ROW_REPLAY];
 }
 
-void time_use_each(const struct profile *profile, struct report *report,
-                   void (*visit)(void *context, const struct time_use *use), void *context)
+bool time_use_applies(const struct profile *profile, const struct process *process)
 {
+    return filter_keeps_process(filter_of(profile), process) && work_of(process);
+}
+
+static int most_work_first(const void *a, const void *b)
+{
+    const struct process *x = *(const struct process *const *)a, *y = *(const struct process *const *)b;
+    return work_of(x) != work_of(y) ? compare64(work_of(y), work_of(x))
+                                    : compare64((int64_t)x->number, (int64_t)y->number);
+}
+
+bool time_use_some(const struct profile *profile, int64_t most_work, const struct process *first,
+                   struct report *report, void (*visit)(void *context, const struct time_use *use),
+                   void *context)
+{
+    VEC(const struct process *) chosen = {0};
+    size_t kept_first = first && time_use_applies(profile, first);
+    if (kept_first)
+        vec_push(&chosen, first);
+    vec_each (each, &profile->processes)
+        if (*each != first && time_use_applies(profile, *each))
+            vec_push(&chosen, *each);
+    if (chosen.count > kept_first)
+        qsort(chosen.at + kept_first, chosen.count - kept_first, sizeof *chosen.at, most_work_first);
     const char *flaw = NULL;
-    bool any = false;
-    vec_each (each, &profile->processes) {
-        const struct process *process = *each;
-        if (!time_use_applies(profile, process))
-            continue;
+    size_t done = 0;
+    for (int64_t left = most_work; done < chosen.count && (!done || work_of(chosen.at[done]) <= left);
+         done++) {
         struct time_use use;
-        time_use_measure(&use, profile, process, EXCERPT_WHOLE);
+        time_use_measure(&use, profile, chosen.at[done], most_work);
         if (use.no_timeline && use.no_timeline != flaw)
             report_note(report, NOTE_INFO, "Idle time and steps are not analysed, because %s.",
                         flaw = use.no_timeline);
         flow_note_loss(&use.flow, report);
         visit(context, &use);
         time_use_free(&use);
-        any = true;
+        left -= min64(left, work_of(chosen.at[done]) + PROCESS_WORK);
     }
-    if (!any)
+    if (!chosen.count)
         report_note(report, NOTE_INFO, "No GPU work was recorded%s, so there is nothing to analyse.",
                     filter_of(profile) ? " that the filter keeps" : "");
+    bool all = done == chosen.count;
+    vec_free(&chosen);
+    return all;
+}
+
+void time_use_each(const struct profile *profile, struct report *report,
+                   void (*visit)(void *context, const struct time_use *use), void *context)
+{
+    time_use_some(profile, EXCERPT_WHOLE, NULL, report, visit, context);
 }

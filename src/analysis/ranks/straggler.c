@@ -59,34 +59,47 @@ static bool stands_out(const struct job *job, const struct outlier *outlier)
            (double)outlier->value > LATE_FACTOR * (double)outlier->usual;
 }
 
-static void add_headlines(const struct profile *profile, const struct job *job, const struct outlier *outlier,
-                          struct report *report)
+struct straggler straggler_find(const struct job *job)
 {
-    const struct rank *rank = outlier->rank;
-    const char *host = profile_text(profile, rank->process->info.host);
-    int64_t excess = outlier->value - outlier->usual,
-            more_compute = compute_of(rank) - median_of_others(job, rank, compute_of);
-    vec_push(&report->headlines, must_asprintf("The straggler is %s%s%s.", health_title(rank->process).text,
+    if (job->ranks.count < 2)
+        return (struct straggler){0};
+    struct outlier outlier = find_outlier(job, job->collectives ? late_of : compute_of);
+    if (!stands_out(job, &outlier))
+        return (struct straggler){0};
+    int64_t excess = outlier.value - outlier.usual,
+            more_compute = compute_of(outlier.rank) - median_of_others(job, outlier.rank, compute_of);
+    return (struct straggler){outlier.rank, excess, more_compute > excess / 2 ? more_compute : 0};
+}
+
+char *straggler_describe(const struct job *job, const struct straggler *straggler)
+{
+    int64_t compute = compute_of(straggler->rank), excess = straggler->excess_ns;
+    if (!job->collectives)
+        return must_asprintf("Its kernels took %s, against a median of %s for the others.",
+                             units_ns(compute).text, units_ns(compute - excess).text);
+    return must_asprintf(
+        "It came last to %s of %s %scollectives, and kept the others waiting for %s, %s of the time.",
+        units_count(straggler->rank->times_last).text, units_count(job->collectives).text,
+        job->source == COLLECTIVES_MPI ? "MPI " : "", units_ns(excess).text,
+        units_share((double)excess / (double)job->collectives_span_ns).text);
+}
+
+static void add_headlines(const struct profile *profile, const struct job *job,
+                          const struct straggler *straggler, struct report *report)
+{
+    const struct process *process = straggler->rank->process;
+    const char *host = profile_text(profile, process->info.host);
+    vec_push(&report->headlines, must_asprintf("The straggler is %s%s%s.", health_title(process).text,
                                                host ? " on " : "", host ? host : ""));
-    if (!job->collectives) {
-        vec_push(&report->headlines,
-                 must_asprintf("Its kernels took %s, against a median of %s for the others.",
-                               units_ns(outlier->value).text, units_ns(outlier->usual).text));
-        return;
-    }
-    vec_push(
-        &report->headlines,
-        must_asprintf(
-            "It came last to %s of %s %scollectives, and kept the others waiting for %s, %s of the time.",
-            units_count(rank->times_last).text, units_count(job->collectives).text,
-            job->source == COLLECTIVES_MPI ? "MPI " : "", units_ns(excess).text,
-            units_share((double)excess / (double)job->collectives_span_ns).text));
-    vec_push(&report->headlines,
-             more_compute > excess / 2
-                 ? must_asprintf("Its kernels took %s more than the others': compare them below.",
-                                 units_ns(more_compute).text)
-                 : must_strdup("Its kernels do not account for that, so look at its host: run `warpspy "
-                               "explain` with its --rank."));
+    vec_push(&report->headlines, straggler_describe(job, straggler));
+    if (job->collectives)
+        vec_push(
+            &report->headlines,
+            straggler->more_compute_ns
+                ? must_asprintf("Its kernels took %s more than the others': compare them below.",
+                                units_ns(straggler->more_compute_ns).text)
+                : must_strdup(
+                      "Its kernels do not account for that, so look at its host: run `warpspy explain`."));
 }
 
 void straggler_report(const struct profile *profile, const struct job *job, struct report *report)
@@ -99,16 +112,16 @@ void straggler_report(const struct profile *profile, const struct job *job, stru
     struct table *table = report_add_table(report, "straggler", "Straggler", columns, COUNT_OF(columns));
     if (job->ranks.count < 2)
         return;
-    struct outlier outlier = find_outlier(job, job->collectives ? late_of : compute_of);
-    if (!stands_out(job, &outlier)) {
+    struct straggler straggler = straggler_find(job);
+    if (!straggler.rank) {
         vec_push(&report->headlines, must_asprintf("None of the %s ranks stands out as a straggler.",
                                                    units_count((int64_t)job->ranks.count).text));
         return;
     }
-    table_int(table, outlier.rank->process->info.rank);
-    table_int(table, outlier.rank->process->info.pid);
-    table_text(table, profile_text(profile, outlier.rank->process->info.host));
+    table_int(table, straggler.rank->process->info.rank);
+    table_int(table, straggler.rank->process->info.pid);
+    table_text(table, profile_text(profile, straggler.rank->process->info.host));
     table_text(table, job->collectives ? "collectives" : "kernel_time");
-    table_int(table, outlier.value - outlier.usual);
-    add_headlines(profile, job, &outlier, report);
+    table_int(table, straggler.excess_ns);
+    add_headlines(profile, job, &straggler, report);
 }

@@ -86,11 +86,26 @@ static char *describe_run(const struct profile *profile)
                          span == UNKNOWN ? "" : units_ns(span).text, filter_of(profile) ? " (filtered)" : "");
 }
 
-void parts_headlines(const struct profile *profile, const struct busy *busy, struct report *report)
+static void name_gpus(const struct profile *profile, const struct busy *busy, char **line)
+{
+    const struct device_row *device = process_device(busy->gpus.at[0].process, busy->gpus.at[0].device);
+    if (!device || !device->name)
+        return;
+    char *longer = busy->gpus.count == 1
+                       ? must_asprintf("%s on %s", *line, profile_string(profile, device->name))
+                       : must_asprintf("%s on %s GPUs", *line, units_count((int64_t)busy->gpus.count).text);
+    free(*line);
+    *line = longer;
+}
+
+void parts_headlines(const struct profile *profile, const struct busy *busy, bool has_steps,
+                     struct report *report)
 {
     if (profile->processes.count)
         vec_push(&report->headlines, describe_run(profile));
-    if (busy->gpus.count > MAX_HEADLINES)
+    if (has_steps && busy->gpus.count)
+        name_gpus(profile, busy, &report->headlines.at[report->headlines.count - 1]);
+    else if (busy->gpus.count > MAX_HEADLINES)
         vec_push(&report->headlines, describe_many(busy));
     else
         vec_each (gpu, &busy->gpus)

@@ -7,11 +7,13 @@
 #include "analysis/summary/totals.h"
 
 /* devices.c */
-void parts_headlines(const struct profile *profile, const struct busy *busy, struct report *report);
+/* With steps, the whole run's busy share would mislead, and is left to the table. */
+void parts_headlines(const struct profile *profile, const struct busy *busy, bool has_steps,
+                     struct report *report);
 void parts_devices(const struct profile *profile, const struct busy *busy, struct report *report);
 
 /* work.c */
-void parts_kernels(const struct totals *totals, struct report *report, size_t rows);
+void parts_kernels(const struct totals *totals, struct report *report, size_t rows, const char *heading);
 void parts_transfers(const struct totals *totals, struct report *report);
 void parts_replays(const struct totals *totals, struct report *report, size_t rows);
 

@@ -11,12 +11,12 @@ static void put_share(struct table *table, const struct tally *tally, int64_t al
     table_real(table, tally_figure(tally).ns == UNKNOWN ? NAN : (double)tally_ns(tally) / (double)all_ns);
 }
 
-void parts_kernels(const struct totals *totals, struct report *report, size_t rows)
+void parts_kernels(const struct totals *totals, struct report *report, size_t rows, const char *heading)
 {
     const struct column columns[] = {{"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
                                      {"share", "Share", UNIT_SHARE},
                                      WORK_TIME_COLUMNS(totals->profile, 0, 0, COLUMN_DATA_ONLY),
-                                     {"short_name", "Kernel", UNIT_TEXT},
+                                     {"short_name", heading, UNIT_TEXT},
                                      ESTIMATE_COLUMNS};
     struct table *table = report_add_table(report, "kernels", "Kernels", columns, COUNT_OF(columns));
     table->untitled = true;

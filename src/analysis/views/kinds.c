@@ -1,6 +1,7 @@
 /* Kernel time by what the kernels do. */
 #include "analysis/kinds.h"
 #include "analysis/columns.h"
+#include "analysis/explain/step_kernels.h"
 #include "analysis/explain/time_use.h"
 #include "analysis/health.h"
 #include "analysis/summary/totals.h"
@@ -11,8 +12,6 @@
 #include <math.h>
 
 #define KERNEL_ROWS 12
-#define MOST_WORK 400000
-#define MOST_PROCESSES 4 /* That are searched for steps. */
 
 struct kind {
     enum kernel_kind kind;
@@ -21,44 +20,9 @@ struct kind {
     int64_t top; /* The name of the kernel that takes most. */
 };
 
-/* Kernel time in the steady steps, without those that compile. */
-struct steady {
-    int64_t steps, ns;
-    struct tallies kernels; /* By name. */
-};
-
-static void add_steps(struct steady *steady, const struct steps *steps)
+static void add_steps(void *steady, const struct time_use *use)
 {
-    const struct flow *flow = steps->flow;
-    for (size_t step = steps->warm_up; step < steps_count(steps); step++) {
-        unsigned flags = steps_flags(steps, step);
-        if (flags & STEP_TORN || (flags & STEP_LOADS && steps_is_slow(steps, step)))
-            continue;
-        steady->steps++;
-        for (uint32_t i = steps_at(steps, step).work; i < steps_at(steps, step + 1).work; i++) {
-            struct work work = flow_work(flow, i);
-            const struct shape *shape = flow_shape(flow, work);
-            steady->ns += shape->kind == ROW_KERNEL ? work.end - work.start : 0;
-            if (shape->kind == ROW_KERNEL && shape->name)
-                tally_add(tallies_get(&steady->kernels, shape->name), work.end - work.start);
-        }
-    }
-}
-
-static struct steady measure_steady(const struct profile *profile)
-{
-    struct steady steady = {0};
-    size_t searched = 0;
-    vec_each (process, &profile->processes) {
-        if (!time_use_applies(profile, *process) || searched++ >= MOST_PROCESSES)
-            continue;
-        struct time_use use;
-        time_use_measure(&use, profile, *process, MOST_WORK);
-        add_steps(&steady, &use.steps);
-        time_use_free(&use);
-    }
-    tallies_sort(&steady.kernels);
-    return steady;
+    step_kernels_add(steady, &use->steps);
 }
 
 static int by_time(const void *a, const void *b)
@@ -77,8 +41,11 @@ static void put_time(struct table *table, struct figure time, int64_t all_ns)
 
 static void add_kinds(struct report *report, const struct totals *totals, const struct kernel_class *classes)
 {
-    struct steady steady =
-        report_wants(report, "kinds") ? measure_steady(totals->profile) : (struct steady){0};
+    struct step_kernels steady = {0};
+    struct report unshown = {0};
+    if (report_wants(report, "kinds"))
+        time_use_some(totals->profile, EXCERPT_QUICK, NULL, &unshown, add_steps, &steady);
+    report_free(&unshown);
     const struct column columns[] = {
         {"kind", "Kind", UNIT_TEXT},
         {"steady_share", "Of a step", UNIT_SHARE, steady.ns ? 0 : COLUMN_DATA_ONLY},

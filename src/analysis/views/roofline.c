@@ -1,3 +1,4 @@
+#include "analysis/explain/commands.h"
 #include "analysis/explain/kernels.h"
 #include "analysis/view.h"
 #include "profile/names.h"
@@ -147,9 +148,9 @@ static bool build(const struct profile *profile, struct report *report, struct e
         any |= put_kernel(table, profile, group);
     add_roofs(report, &groups, any);
     if (!any && profile->processes.count) {
-        char *command = kernels_counter_command(profile, profile->processes.at[0], "roofline", NULL);
+        char *command = commands_for_counters(profile, profile->processes.at[0], "roofline", NULL);
         report_note(report, NOTE_INFO, "No kernel has the counters for a roofline. Record them with: %s",
-                    command);
+                    command ? command : "--metrics roofline");
         free(command);
     }
     kernels_free(&groups);

@@ -1,5 +1,6 @@
 #include "analysis/counter_tables.h"
 #include "analysis/health.h"
+#include "analysis/summary/outline.h"
 #include "analysis/summary/parts.h"
 #include "analysis/view.h"
 #include "base/parallel.h"
@@ -7,6 +8,8 @@
 #include "profile/split.h"
 
 #define KERNEL_ROWS 10
+#define STEADY_ROWS 6
+#define START_UP_ROWS 2
 #define GRAPH_ROWS 4
 #define CALL_ROWS 4
 #define RANGE_ROWS 4
@@ -17,6 +20,8 @@ struct measures {
     uint64_t kinds;
     struct totals *totals;
     struct busy busy;
+    struct outline outline;
+    const struct report *report;
 };
 
 static bool has_work(const struct totals *totals)
@@ -48,15 +53,28 @@ static const char *why_no_work(const struct profile *profile)
     return "CUDA was started, but no kernel, copy or memset was recorded";
 }
 
-/* One GPU's busy time is a job for one thread, so it runs beside the counting. */
+/* One GPU's busy time is a job for one thread, and so is the outline, so they run beside the counting. */
 static void measure(void *context, size_t worker, size_t job)
 {
     (void)worker;
     struct measures *measures = context;
     if (job == 0)
         measures->totals = totals_count(measures->profile, measures->kinds);
+    else if (job == 1)
+        measures->outline = outline_make(measures->profile, measures->report);
     else
         measures->busy = busy_measure(measures->profile);
+}
+
+static void add_kernels(const struct measures *measures, struct report *report)
+{
+    if (outline_shows_kernels(&measures->outline)) {
+        outline_add_kernels(&measures->outline, report, STEADY_ROWS);
+        parts_kernels(measures->totals, report, START_UP_ROWS, "Kernel of the whole run");
+    } else {
+        parts_kernels(measures->totals, report, KERNEL_ROWS, "Kernel");
+        outline_add_kernels(&measures->outline, report, 0);
+    }
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
@@ -64,16 +82,18 @@ static bool build(const struct profile *profile, struct report *report, struct e
     (void)err;
     struct measures measures = {profile, GPU_TIME_KINDS | KIND_BIT(ROW_API) |
                                              (report_wants(report, "ranges") ? KIND_BIT(ROW_RANGE) : 0)};
-    parallel_for(2, split_workers(profile), measure, &measures);
+    measures.report = report;
+    parallel_for(3, split_workers(profile), measure, &measures);
     struct totals *totals = measures.totals;
     struct busy busy = measures.busy;
     report->has_several = true;
     vec_each (counts, &totals->work) /* Without the kernels' times, a busy share would be far too low. */
         busy.gpus.count = counts->disturbed ? 0 : busy.gpus.count;
-    parts_headlines(profile, &busy, report);
+    parts_headlines(profile, &busy, outline_has_steps(&measures.outline), report);
+    outline_add_headlines(&measures.outline, report);
     if (!has_work(totals))
         health_note_empty(profile, report, "GPU work", why_no_work(profile));
-    parts_kernels(totals, report, KERNEL_ROWS);
+    add_kernels(&measures, report);
     parts_replays(totals, report, GRAPH_ROWS);
     parts_transfers(totals, report);
     parts_calls(totals, report, CALL_ROWS);
@@ -84,6 +104,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     parts_processes(totals, report);
     health_note_estimates(profile, report);
     parts_period(profile, report);
+    outline_add_tables(&measures.outline, report);
     counter_tables_summary(profile, report);
     parts_note_api_mode(profile, report);
     parts_note_left_out(profile, report);
@@ -93,6 +114,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
                     "These are sums over all ranks; `warpspy report --view ranks` compares them.");
     vec_free(&busy.gpus);
     totals_free(totals);
+    outline_free(&measures.outline);
     return true;
 }
 

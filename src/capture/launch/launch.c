@@ -1,6 +1,7 @@
 #include "capture/launch/launch.h"
 
 #include "base/alloc.h"
+#include "base/secret.h"
 #include "capture/install.h"
 #include "capture/launch/collector.h"
 #include "capture/launch/program.h"
@@ -44,6 +45,19 @@ static void export_setting(void *context, const char *name, const char *value)
         unsetenv(name);
 }
 
+/* One that is too long to keep whole is left out, since it could not be run again. */
+static void note_command(struct run *run)
+{
+    char words[sizeof run->settings.command], *command = run->settings.command;
+    size_t length = 0;
+    for (char *const *word = run->program.argv; *word && length < sizeof words; word++)
+        length += (size_t)snprintf(words + length, sizeof words - length, "%s%s",
+                                   word == run->program.argv ? "" : SECRET_WORD_BREAK, *word);
+    secret_mask(command, sizeof words, words);
+    if (length >= sizeof words || strlen(command) + sizeof SECRET_MASK >= sizeof words)
+        *command = 0;
+}
+
 /* Waits for a word on `line`, and answers there only if it fails. */
 static _Noreturn void become_program(struct run *run, int line)
 {
@@ -51,6 +65,7 @@ static _Noreturn void become_program(struct run *run, int line)
         _exit(1);
     if (run->launch->no_children)
         run->settings.only_pid = getpid();
+    note_command(run);
     settings_each(&run->settings, export_setting, NULL);
     setenv("CUDA_INJECTION64_PATH", run->agent, 1);
     if (run->settings.nvtx)

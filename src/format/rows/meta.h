@@ -6,6 +6,8 @@
 /* A process with spaces inside its arguments has this fact: its command, with this between the words. */
 #define ARGUMENTS_FACT "arguments"
 #define ARGUMENTS_SEPARATOR SECRET_WORD_BREAK
+/* In the same form, the command that `run` was given, which may be this process's launcher. */
+#define LAUNCH_FACT "launch"
 /* "yes" if the records of finished work could be read while CUPTI held them back behind unfinished work. */
 #define PEEKS_FACT "peeks"
 /* "no" if a device fault takes the times of finished work with it. */

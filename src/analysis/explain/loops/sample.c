@@ -1,7 +1,7 @@
 /* The sample of rhythm.h. */
 #include "analysis/explain/loops/rhythm.h"
 
-#define MOST_SYMBOLS 600000
+#define MOST_SYMBOLS 400000
 #define PARTS 3
 
 static int64_t gpu_time_from(const struct flow *flow, uint32_t first)

@@ -15,7 +15,7 @@ struct spelling {
     struct pool keys;    /* Numbers the symbols. */
     struct keymap pairs; /* Numbers each site with each shape, */
     VEC(uint32_t) id_of_pair;
-    struct idmap id_of_range, driving;
+    struct idmap driving;
     uint32_t next_call;
     size_t next_stall;
     int64_t tuning_until;
@@ -74,9 +74,8 @@ static ALWAYS_INLINE uint32_t id_of(struct spelling *spelling, uint32_t site_num
     struct {
         struct stack_place innermost, own;
         int64_t call, traits, name, copy_kind;
-    } key = {stacks_place(flow->profile, stack),
-             stacks_place(flow->profile, stacks_user_frame(flow->profile, stack)), site ? site->name : 0,
-             symbol.traits};
+    } key = {stacks_place(flow->profile, stack), stacks_place(flow->profile, site ? site->frame : 0),
+             site ? site->name : 0, symbol.traits};
     if (symbol.traits & SYMBOL_GRAPH) {
         key.name = graph_name(flow, work);
     } else if (shape) {
@@ -89,9 +88,6 @@ static ALWAYS_INLINE uint32_t id_of(struct spelling *spelling, uint32_t site_num
 
 static uint32_t id_of_range(struct spelling *spelling, int64_t frame)
 {
-    int64_t id = idmap_get(&spelling->id_of_range, frame);
-    if (id != UNKNOWN)
-        return (uint32_t)id;
     const struct profile *profile = spelling->flow->profile;
     char key[RANGE_NAME_BYTES + 1] = "range";
     size_t size = strlen(key);
@@ -99,12 +95,13 @@ static uint32_t id_of_range(struct spelling *spelling, int64_t frame)
          *at && size < RANGE_NAME_BYTES; at++)
         if (!isdigit((unsigned char)*at))
             key[size++] = *at;
-    unsigned purpose = purpose_of_range(key);
-    struct symbol symbol = {SYMBOL_RANGE | (purpose & PURPOSE_TUNING ? SYMBOL_TUNING : 0) |
-                                (purpose & PURPOSE_STEP ? SYMBOL_STEP_RANGE : 0),
-                            frame};
-    idmap_put(&spelling->id_of_range, frame, id = add_symbol(spelling, key, size, symbol));
-    return (uint32_t)id;
+    int64_t id = pool_find(&spelling->keys, key, size);
+    if (id != UNKNOWN)
+        return (uint32_t)id;
+    return add_symbol(
+        spelling, key, size,
+        (struct symbol){SYMBOL_RANGE | (purpose_of_range(key) & PURPOSE_STEP ? SYMBOL_STEP_RANGE : 0),
+                        frame});
 }
 
 static void append(struct sequence *sequence, uint32_t id, uint32_t index)
@@ -119,6 +116,19 @@ static void note_load(struct sequence *sequence)
         vec_push(&sequence->loads, (uint32_t)sequence->count);
 }
 
+static ALWAYS_INLINE void pass_stalls(struct spelling *spelling, int64_t until)
+{
+    const struct flow *flow = spelling->flow;
+    for (; spelling->next_stall < flow->stalls.count && flow->stalls.at[spelling->next_stall].start < until;
+         spelling->next_stall++) {
+        const struct stall *stall = &flow->stalls.at[spelling->next_stall];
+        if (stall->loading)
+            note_load(spelling->sequence);
+        if (stall->tuning)
+            spelling->tuning_until = max64(spelling->tuning_until, stall->end);
+    }
+}
+
 HOT_PATH static void spell_calls(struct spelling *spelling, int64_t until)
 {
     const struct flow *flow = spelling->flow;
@@ -128,11 +138,7 @@ HOT_PATH static void spell_calls(struct spelling *spelling, int64_t until)
         const struct site *site = flow_site(flow, call);
         if (call.start >= until)
             return;
-        for (; spelling->next_stall < flow->stalls.count &&
-               flow->stalls.at[spelling->next_stall].start < call.end;
-             spelling->next_stall++)
-            if (flow->stalls.at[spelling->next_stall].loading)
-                note_load(sequence);
+        pass_stalls(spelling, call.end);
         if (site->role == CALL_LOAD)
             note_load(sequence);
         /* Of several waits in a row, as when a cache of memory is freed, only the first has anything to wait
@@ -164,13 +170,9 @@ static bool take_ranges(void *context, const struct batch *batch)
         spell_calls(spelling, row->start);
         while (spelling->opened.count && spelling->opened.at[spelling->opened.count - 1].end <= row->start)
             spelling->opened.count--;
-        uint32_t id = id_of_range(spelling, row->frame);
-        if (spelling->sequence->symbols.at[id].traits & SYMBOL_TUNING) {
-            spelling->tuning_until = max64(spelling->tuning_until, row->end);
-            note_load(spelling->sequence);
-        } else if (row->start >= spelling->tuning_until) {
+        pass_stalls(spelling, row->start + 1);
+        if (row->start >= spelling->tuning_until)
             vec_push(&spelling->opened, *row);
-        }
     }
     return true;
 }
@@ -201,7 +203,6 @@ void sequence_spell(struct sequence *sequence, const struct flow *flow)
     pool_free(&spelling.keys);
     keymap_free(&spelling.pairs);
     vec_free(&spelling.id_of_pair);
-    idmap_free(&spelling.id_of_range);
     idmap_free(&spelling.driving);
     vec_free(&spelling.opened);
 }

@@ -1,0 +1,163 @@
+/* Rules about GPU memory that grows, and that runs out. */
+#include "analysis/explain/rule.h"
+
+#include "analysis/held.h"
+#include "analysis/ledger.h"
+#include "base/real.h"
+#include "table/units.h"
+
+/* A cache that fills grows ever more slowly. A leak grows in each of these parts of the steady steps, by at
+ * least this share of its mean. */
+#define PARTS 4
+#define STEADY_GROWTH 0.4
+#define LEAST_STEPS 8
+#define LEAST_GROWTH_BYTES (8 << 20)
+
+static const struct rule out_of_memory_rule = {
+    "out_of_memory",
+    "The GPU ran out of memory",
+    "an allocation that failed, after which none succeeded and the program did not end well",
+    "Free what is no longer needed, or work on less data at once. nvidia-smi shows whether other processes "
+    "hold memory too.",
+    {[FRAMEWORK_PYTORCH] = "Drop tensors that are no longer needed, use a smaller batch or activation "
+                           "checkpointing, or, if sizes vary, "
+                           "set PYTORCH_ALLOC_CONF=expandable_segments:True. nvidia-smi shows whether other "
+                           "processes hold memory too."},
+    URGENCY_FAILURE};
+
+static const struct rule memory_growth = {
+    "memory_growth",
+    "GPU memory grows with each step",
+    "held memory that rises through all four quarters of the steady steps, by 8 MiB or more",
+    "Look for what this line allocates and nothing frees, such as results that are kept in a list.",
+    {[FRAMEWORK_PYTORCH] =
+         "Look for tensors that outlive their step, such as losses or outputs that are kept in a list or "
+         "added to a total. "
+         "One that needs gradients keeps all that it was computed from: keep its .item() or .detach()."},
+    URGENCY_GROWTH};
+
+struct levels {
+    int64_t times[PARTS + 1], bytes[PARTS + 1]; /* Held on all GPUs at each time. */
+    struct idmap held;                          /* By device. */
+    int64_t total;
+};
+
+static bool follow(void *context, const struct account *account, int64_t time)
+{
+    struct levels *levels = context;
+    if (account->kind != MEMORY_DEVICE)
+        return true;
+    levels->total += account->held_bytes - max64(idmap_get(&levels->held, account->device), 0);
+    idmap_put(&levels->held, account->device, max64(account->held_bytes, 0));
+    for (size_t i = 0; i <= PARTS; i++)
+        levels->bytes[i] = time < levels->times[i] ? levels->total : levels->bytes[i];
+    return true;
+}
+
+/* Allocations are the host's doing, and it may run steps ahead of the GPU. */
+static int64_t host_time(const struct steps *steps, size_t step)
+{
+    uint32_t call = steps_at(steps, step).call;
+    return call && call < steps->flow->calls.count ? flow_call(steps->flow, call).start
+                                                   : steps_at(steps, step).start;
+}
+
+static struct finding *add_at(struct inquiry *inquiry, const struct rule *rule, const struct held_line *line,
+                              char *evidence)
+{
+    struct finding *finding = inquiry_add(inquiry, rule, &(struct blames){0}, evidence);
+    finding->frame = line ? line->frame : 0;
+    return finding;
+}
+
+static void report_growth(struct inquiry *inquiry, const struct levels *levels, int64_t steps)
+{
+    const struct flow *flow = inquiry->flow;
+    held_lines before = held_by_line(flow->profile, flow->process, levels->times[0]),
+               after = held_by_line(flow->profile, flow->process, HELD_AT_WORST);
+    const struct held_line *worst = NULL;
+    int64_t most = 0, each = (levels->bytes[PARTS] - levels->bytes[0]) / steps;
+    vec_each (line, &after) {
+        int64_t growth = line->bytes - held_bytes_of(flow->profile, &before, line);
+        if (line->kind == MEMORY_DEVICE && growth > most) {
+            most = growth;
+            worst = line;
+        }
+    }
+    char *holder = worst && worst->frame
+                       ? must_asprintf(" At the peak, this line held %s.", units_bytes(worst->bytes).text)
+                       : must_strdup("");
+    struct finding *finding =
+        add_at(inquiry, &memory_growth, worst,
+               must_asprintf("It grew by %s a step: from %s to %s in %s steps.%s", units_bytes(each).text,
+                             units_bytes(levels->bytes[0]).text, units_bytes(levels->bytes[PARTS]).text,
+                             units_count(steps).text, holder));
+    finding->start = levels->times[0];
+    finding->end = levels->times[PARTS];
+    free(holder);
+    vec_free(&before);
+    vec_free(&after);
+}
+
+static void judge_growth(struct inquiry *inquiry)
+{
+    const struct steps *steps = &inquiry->use->steps;
+    size_t count = steps_steady(steps) - 1;
+    struct levels levels = {0};
+    for (size_t i = 0; i <= PARTS; i++)
+        levels.times[i] = host_time(steps, steps->warm_up + count * i / PARTS);
+    struct ledger ledger = {follow, &levels, levels.times[PARTS]};
+    ledger_read(&ledger, inquiry->flow->profile, inquiry->flow->process);
+    int64_t growth = levels.bytes[PARTS] - levels.bytes[0];
+    bool steady = growth >= LEAST_GROWTH_BYTES;
+    for (size_t i = 0; i < PARTS; i++)
+        steady &= (double)(levels.bytes[i + 1] - levels.bytes[i]) >= STEADY_GROWTH * (double)growth / PARTS;
+    if (steady)
+        report_growth(inquiry, &levels, real_to_int((double)count * steps_scale(steps)));
+    ledger_free(&ledger);
+    idmap_free(&levels.held);
+}
+
+static void judge_failure(struct inquiry *inquiry)
+{
+    const struct flow *flow = inquiry->flow;
+    const struct ending_row *ending = &flow->process->ending;
+    if (ending->how == ENDED_EXIT && !ending->status)
+        return;
+    struct api_row failure = held_failure(flow->profile, flow->process);
+    /* A program that went on for whole steps has coped. */
+    if (failure.start == UNKNOWN ||
+        (steps_count(&inquiry->use->steps) > 1 &&
+         failure.start < host_time(&inquiry->use->steps, steps_count(&inquiry->use->steps) - 2)))
+        return;
+    held_lines lines = held_by_line(flow->profile, flow->process, failure.start);
+    const struct held_line *most = NULL;
+    int64_t held = 0;
+    vec_each (line, &lines) {
+        most = !most && line->kind == MEMORY_DEVICE ? line : most;
+        held += line->kind == MEMORY_DEVICE ? line->bytes : 0;
+    }
+    char *place = stacks_location(flow->profile, stacks_user_frame(flow->profile, failure.stack));
+    char *holder = most && most->frame
+                       ? must_asprintf(", %s of it from this line", units_bytes(most->bytes).text)
+                       : must_strdup("");
+    struct finding *finding =
+        add_at(inquiry, &out_of_memory_rule, most,
+               must_asprintf("%s failed%s%s while the process held %s%s.",
+                             profile_string(flow->profile, failure.name), place ? " at " : "",
+                             place ? place : "", units_bytes(held).text, holder));
+    finding->frame = finding->frame ? finding->frame : stacks_user_frame(flow->profile, failure.stack);
+    finding->subject = failure.name;
+    finding->start = failure.start;
+    finding->end = max64(failure.start, failure.end);
+    free(place);
+    free(holder);
+    vec_free(&lines);
+}
+
+void rules_of_memory(struct inquiry *inquiry)
+{
+    judge_failure(inquiry);
+    if (inquiry->flow->process->rows[ROW_MEMORY] && steps_steady(&inquiry->use->steps) > LEAST_STEPS)
+        judge_growth(inquiry);
+}

@@ -38,6 +38,18 @@ static void put_short_name(struct table *table, const struct change *change, con
     free(own);
 }
 
+/* clang-format off */
+#define SAMPLING_KEYS \
+    {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY}, \
+    {"error_ns", "Sampling error of the change", UNIT_NS, COLUMN_DATA_ONLY}
+/* clang-format on */
+
+static void put_sampling(struct table *table, const struct shift *shift)
+{
+    table_int(table, shift->sampling_squares > 0);
+    table_int(table, whole_ns(sqrt(shift->sampling_squares)));
+}
+
 static void put_change(struct table *table, const struct change *change, bool failed)
 {
     const struct cost *before = &change->before, *after = &change->after;
@@ -75,7 +87,8 @@ static void add_changes(const struct changes *changes, bool kernels, double limi
                                      {"after_calls", "in B", UNIT_COUNT, COLUMN_OPTIONAL},
                                      {"before_total_ns", "Total in A", UNIT_NS, COLUMN_DATA_ONLY},
                                      {"after_total_ns", "Total in B", UNIT_NS, COLUMN_DATA_ONLY},
-                                     {"short_name", kernels ? "Kernel" : "Copy or memset", UNIT_TEXT}};
+                                     {"short_name", kernels ? "Kernel" : "Copy or memset", UNIT_TEXT},
+                                     SAMPLING_KEYS};
     struct table *table =
         report_add_table(report, kernels ? "kernels" : "copies", kernels ? "Kernels" : "Copies and memsets",
                          columns, COUNT_OF(columns));
@@ -92,25 +105,28 @@ static void add_changes(const struct changes *changes, bool kernels, double limi
         if (changes_cost(change)->is_kernel == kernels) {
             put_change(table, change, gate_fails_kernel(changes, change, limit));
             put_short_name(table, change, &in_b);
+            put_sampling(table, &change->shift);
         }
     pool_free(&in_b);
 }
 
-static void add_total(const struct change *total, bool failed, struct report *report)
+static void add_total(const struct change *total, enum diff_outcome outcome, struct report *report)
 {
     static const struct column columns[] = {{"verdict", "Verdict", UNIT_TEXT, COLUMN_DATA_ONLY},
                                             {"change", "Change", UNIT_SHARE, COLUMN_DATA_ONLY},
                                             {"noise", "Noise", UNIT_SHARE, COLUMN_DATA_ONLY},
                                             {"before_ns", "In A", UNIT_NS, COLUMN_DATA_ONLY},
                                             {"after_ns", "In B", UNIT_NS, COLUMN_DATA_ONLY},
-                                            {"failed", "Failed", UNIT_FLAG, COLUMN_DATA_ONLY}};
+                                            {"failed", "Failed", UNIT_FLAG, COLUMN_DATA_ONLY},
+                                            SAMPLING_KEYS};
     struct table *table = report_add_table(report, "total", "All kernels", columns, COUNT_OF(columns));
     table_text(table, verdicts[total->verdict]);
     table_real(table, total->share);
     table_real(table, total->noise);
     table_int(table, whole_ns(total->shift.before_ns));
     table_int(table, whole_ns(total->shift.after_ns));
-    table_int(table, failed);
+    table_int(table, outcome == DIFF_UNDECIDED ? UNKNOWN : outcome == DIFF_FAILED);
+    put_sampling(table, &total->shift);
 }
 
 static double step_growth(const struct part *part)
@@ -229,11 +245,14 @@ enum diff_outcome diff_profiles(const struct profile *before, const struct profi
                     "A and B do not both have timed kernels%s, so kernel time cannot be compared.",
                     filter_of(before) ? " that pass the filters" : "");
     note_lengths(&changes, report);
+    if (before->sampled || after->sampled)
+        report_note(report, NOTE_INFO,
+                    "GPU times are estimated from samples, and the noise includes their error.");
     report->has_several = true;
     add_changes(&changes, true, limit, report);
     add_changes(&changes, false, limit, report);
-    bool failed = gate_check(before, after, &changes, limit, report);
-    add_total(&changes.total, failed, report);
+    enum diff_outcome outcome = gate_check(before, after, &changes, limit, report);
+    add_total(&changes.total, outcome, report);
     changes_free(&changes);
-    return !has_kernels ? DIFF_NO_KERNELS : failed ? DIFF_FAILED : DIFF_PASSED;
+    return !has_kernels ? DIFF_NO_KERNELS : outcome;
 }

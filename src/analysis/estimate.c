@@ -49,15 +49,20 @@ static double corrected_guess(const struct estimate *estimate)
     return fmax(estimate->guess_ns + (trust > 0 ? fmax(fmin(trust * own, reach), -reach) : 0), 0);
 }
 
+/* At worst all its launches lie to one side of their strata's means. */
+double estimate_sampling_error_ns(const struct estimate *estimate)
+{
+    return estimate->guessed
+               ? STRATA_DEVIATIONS * fmin(sqrt(fmax(estimate->variance, 0)), fmax(estimate->spread_ns, 0))
+               : 0;
+}
+
 struct figure estimate_figure(const struct estimate *estimate)
 {
     struct figure figure = {estimate->timed_ns, 0, estimate->timed, estimate->timed + estimate->guessed};
-    double error = fmax(estimate->bias_ns, 0);
-    if (estimate->guessed) {
+    double error = fmax(estimate->bias_ns, 0) + estimate_sampling_error_ns(estimate);
+    if (estimate->guessed)
         figure.ns += real_to_int(round(corrected_guess(estimate)));
-        /* At worst all its launches lie to one side of their strata's means. */
-        error += STRATA_DEVIATIONS * fmin(sqrt(fmax(estimate->variance, 0)), fmax(estimate->spread_ns, 0));
-    }
     figure.partial = estimate->unknown || (estimate->in_replays && !estimate->replays);
     figure.estimated = figure.calls && (estimate->guessed || figure.partial);
     figure.error_ns = figure.partial ? UNKNOWN : real_to_int(ceil(error));

@@ -85,7 +85,9 @@ static inline int64_t estimate_launches(const struct process *process, enum row_
 /* `times` is 1, or -1 to take a part out again. */
 void estimate_merge(struct estimate *into, const struct estimate *from, int times);
 struct figure estimate_figure(const struct estimate *estimate);
-/* The same, but unknown and not 0 if it covers no launch, whatever the reason. */
+/* The part of its error that comes from which launches were picked. */
+double estimate_sampling_error_ns(const struct estimate *estimate);
+/* As estimate_figure, but unknown and not 0 if it covers no launch, whatever the reason. */
 struct figure estimate_known_figure(const struct estimate *estimate);
 
 /* For wholes that are no sums of rows, such as the busy times of several GPUs. */

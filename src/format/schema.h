@@ -186,6 +186,13 @@ static inline const struct sampling_row *work_sampling(enum row_kind kind, const
     return (const struct sampling_row *)((const int64_t *)row + SAMPLING_START(kind));
 }
 
+/* When it began or, if it has no times, when it was issued. */
+static inline int64_t work_moment(enum row_kind kind, const void *row)
+{
+    int64_t start = ((const struct work_row *)row)->start;
+    return start == UNKNOWN ? work_sampling(kind, row)->issued : start;
+}
+
 /* From what counted_grid and counted_block made. */
 static inline void kernel_set_shape(struct kernel_row *kernel, int64_t grid, int64_t block)
 {

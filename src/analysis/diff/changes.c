@@ -15,8 +15,9 @@
 #define ASSUMED_SHARE 0.01
 #define ASSUMED_NS 500
 #define ERRORS_TO_TELL 3
-#define SAME_CALLS_SHARE 0.01 /* Counts that are fitted to one length are not exact. */
-#define STALL_SHARE 0.02      /* Rare stalls of up to this much of all kernel time are taken for noise. */
+#define SAMPLING_ERRORS_TO_TELL 1.5 /* Each is two standard errors. */
+#define SAME_CALLS_SHARE 0.01       /* Counts that are fitted to one length are not exact. */
+#define STALL_SHARE 0.02 /* Rare stalls of up to this much of all kernel time are taken for noise. */
 
 struct members {
     int64_t rank;
@@ -45,6 +46,7 @@ void changes_add_shift(struct shift *into, const struct shift *from)
     into->after_ns += from->after_ns;
     scatter_add(&into->scatter, &from->scatter);
     into->assumed_variance += from->assumed_variance;
+    into->sampling_squares += from->sampling_squares;
 }
 
 double changes_call_ns(const struct cost *cost)
@@ -59,6 +61,11 @@ static double assumed_variance(const struct cost *cost, struct share share)
                : 0;
 }
 
+static double sampling_squares(const struct cost *cost, struct share share)
+{
+    return cost ? pow(cost->sampling_share * share.ns, 2) : 0;
+}
+
 static void add_pair(struct changes *changes, struct pool *names, struct part *part, const struct pair *pair)
 {
     const struct cost *cost = pairs_cost(pair);
@@ -71,7 +78,8 @@ static void add_pair(struct changes *changes, struct pool *names, struct part *p
     struct change *change =
         number < changes->items.count ? &changes->items.at[number] : vec_add(&changes->items);
     struct shift shift = {old.ns, fresh.ns, pair->scatter,
-                          fmax(assumed_variance(pair->before, old), assumed_variance(pair->after, fresh))};
+                          fmax(assumed_variance(pair->before, old), assumed_variance(pair->after, fresh)),
+                          sampling_squares(pair->before, old) + sampling_squares(pair->after, fresh)};
     add_cost(&change->before, only_steps && old.calls == 0 ? NULL : pair->before, old);
     add_cost(&change->after, only_steps && fresh.calls == 0 ? NULL : pair->after, fresh);
     changes_add_shift(&change->shift, &shift);
@@ -148,6 +156,7 @@ static void add_part(struct changes *changes, struct pool *names, int64_t rank, 
 {
     for (size_t side = 0; side < 2; side++) {
         changes->untimed[side] += sides[side].untimed;
+        changes->unsampled[side] += sides[side].unsampled;
         changes->is_window[side] |= sides[side].is_window;
     }
     pair_list pairs = pairs_find(&sides[0], &sides[1]);
@@ -209,7 +218,7 @@ static double noise_ns_of(const struct shift *shift, double all_ns)
 {
     double usual = hypot(scatter_usual_error(&shift->scatter), sqrt(shift->assumed_variance));
     double stalls = fmin(ERRORS_TO_TELL * scatter_full_error(&shift->scatter), STALL_SHARE * all_ns);
-    return fmax(ERRORS_TO_TELL * usual, stalls);
+    return fmax(ERRORS_TO_TELL * usual, stalls) + SAMPLING_ERRORS_TO_TELL * sqrt(shift->sampling_squares);
 }
 
 /* Calls are more or fewer if they differ by over `calls_share`. */

@@ -21,6 +21,7 @@ struct shift {
     double before_ns, after_ns;
     struct scatter scatter;
     double assumed_variance; /* For calls that are too few to show their own. */
+    double sampling_squares; /* The square of the error that comes from timing only samples. */
 };
 
 struct change {
@@ -55,6 +56,7 @@ struct changes {
     struct change total;      /* Of all kernels; it has no costs. */
     VEC(struct part) parts;
     int64_t untimed[2]; /* In A and in B. */
+    int64_t unsampled[2];
     bool is_window[2];
     bool has_elapsed; /* Not if a filter picks kernels or streams: other work lies between those. */
     bool has_ranges;  /* A filter picks them, and so only a part of each step. */

@@ -2,6 +2,7 @@
 #include "analysis/diff/gate.h"
 
 #include "analysis/diff/flaws.h"
+#include "analysis/diff/sampling.h"
 #include "base/real.h"
 #include "profile/filter.h"
 #include "table/units.h"
@@ -30,8 +31,10 @@ struct check {
     enum measure measure;
     int64_t rank;
     double before_ns, after_ns, noise_ns;
-    double over_ns; /* How far past what is allowed it could be. It fails if that is above 0. */
-    double count;   /* The times are shown divided by this. */
+    double over_ns;     /* How far past what is allowed it could be. It fails if that is above 0. */
+    double sampling_ns; /* The error of estimates. `over_ns` gives them the benefit of the doubt. */
+    bool is_in_doubt;   /* Without that benefit it would fail. */
+    double count;       /* The times are shown divided by this. */
 };
 
 typedef VEC(struct check) check_list;
@@ -40,7 +43,8 @@ bool gate_fails_kernel(const struct changes *changes, const struct change *chang
 {
     return change->verdict == VERDICT_SLOWER && change->share > limit && change->after.is_kernel &&
            !(change->after.waits_for_peers && changes->has_elapsed) &&
-           change->shift.after_ns > (1 + limit) * change->shift.before_ns &&
+           change->shift.after_ns - sqrt(change->shift.sampling_squares) >
+               (1 + limit) * change->shift.before_ns &&
            change->shift.after_ns >= LEAST_SHARE_TO_FAIL * changes->total.shift.after_ns;
 }
 
@@ -60,7 +64,9 @@ static struct check check_part(const struct part *part, enum measure measure, do
             scatter_masked(&shift->scatter);
         check.over_ns = added + check.noise_ns - fmax(limit * check.before_ns, rule->least_ns);
     }
-    check.over_ns = floor(check.over_ns);
+    check.sampling_ns = sqrt(shift->sampling_squares);
+    check.is_in_doubt = check.sampling_ns > 0 && check.over_ns + check.sampling_ns > 0;
+    check.over_ns = floor(check.over_ns - (check.sampling_ns > 0 ? check.noise_ns + check.sampling_ns : 0));
     check.count = measure == MEASURE_STEP ? part->lengths.steady[1] : 1;
     return check;
 }
@@ -87,8 +93,10 @@ static bool applies(enum measure measure, const struct changes *changes, const s
 static double badness(const struct check *check)
 {
     return check->over_ns > 0 ? check->over_ns * NS_PER_S
-                              : (check->after_ns - check->before_ns + check->noise_ns) /
-                                    (fmax(check->before_ns, check->after_ns) + check->noise_ns + 1);
+           : check->is_in_doubt
+               ? 1
+               : (check->after_ns - check->before_ns + check->noise_ns + check->sampling_ns) /
+                     (fmax(check->before_ns, check->after_ns) + check->noise_ns + 1);
 }
 
 /* Each measure for the rank that does worst in it. If every rank is within the limit, so is their sum. */
@@ -129,13 +137,13 @@ static void add_table(const check_list *checks, double limit, struct report *rep
         const struct rule *rule = &rules[check->measure];
         double added = check->after_ns - check->before_ns,
                base = check->before_ns > 0 ? check->before_ns : NAN;
-        double unseen = fmax(rule->least_ns,
-                             check->noise_ns + (rule->once_share > 0 ? 0 : FLOOR_SHARE * check->before_ns));
+        double unseen = fmax(rule->least_ns, check->noise_ns + check->sampling_ns +
+                                                 (rule->once_share > 0 ? 0 : FLOOR_SHARE * check->before_ns));
         table_text(table, rule->key);
         table_text(table, verdicts[changes_verdict(added, unseen)]);
         table_int(table, !isnan(limit) && check->over_ns > 0);
         table_real(table, added / base);
-        table_real(table, rule->once_share > 0 ? NAN : check->noise_ns / base);
+        table_real(table, rule->once_share > 0 ? NAN : (check->noise_ns + check->sampling_ns) / base);
         table_int(table, real_to_int(check->before_ns / check->count));
         table_int(table, real_to_int(check->after_ns / check->count));
         table_int(table, check->rank);
@@ -180,6 +188,20 @@ static char *find_slowdown(const struct changes *changes, const check_list *chec
     return unsure ? describe(unsure, limit) : NULL;
 }
 
+/* A time that passes only by the benefit of the doubt. */
+static char *find_doubt(const check_list *checks, double limit)
+{
+    vec_each (check, checks)
+        if (check->is_in_doubt)
+            return must_asprintf(
+                "%s changed by %+.1f%%, give or take %s with sampling, and the limit is %s. Record for "
+                "longer, or time every launch",
+                rules[check->measure].title, 100 * (check->after_ns / fmax(check->before_ns, 1) - 1),
+                units_share((check->noise_ns + check->sampling_ns) / fmax(check->before_ns, 1)).text,
+                units_share(limit).text);
+    return NULL;
+}
+
 static bool is_of_host(const check_list *checks)
 {
     vec_each (check, checks)
@@ -203,14 +225,15 @@ static void note_pass(const struct changes *changes, double limit, struct report
                     units_ns(real_to_int(warm_up_ns)).text);
 }
 
-bool gate_check(const struct profile *before, const struct profile *after, const struct changes *changes,
-                double limit, struct report *report)
+enum diff_outcome gate_check(const struct profile *before, const struct profile *after,
+                             const struct changes *changes, double limit, struct report *report)
 {
     check_list checks = list_checks(changes, filter_of(before), limit);
     reason_list reasons = {0};
     add_table(&checks, limit, report);
     flaws_find(before, after, changes, &reasons);
-    char *slowdown = isnan(limit) ? NULL : find_slowdown(changes, &checks, limit);
+    char *doubt = sampling_obstacle(before, after, changes);
+    char *slowdown = isnan(limit) || doubt ? NULL : find_slowdown(changes, &checks, limit);
     if (slowdown)
         vec_push(&reasons, slowdown);
     vec_each (reason, &reasons) {
@@ -219,14 +242,21 @@ bool gate_check(const struct profile *before, const struct profile *after, const
         free(*reason);
     }
     bool failed = reasons.count && !isnan(limit);
+    if (!doubt && !failed && !isnan(limit))
+        doubt = find_doubt(&checks, limit);
+    if (doubt)
+        report_note(report, NOTE_WARNING, "%s: %s.",
+                    isnan(limit) ? "The comparison may mislead" : "The check cannot tell", doubt);
     if (slowdown && is_of_host(&checks))
         report_note(report, NOTE_INFO,
                     "Kernels and copies as a whole are within the limit: `warpspy explain` shows what they "
                     "wait for.");
-    if (!reasons.count && !isnan(limit) && changes->total.shift.before_ns > 0 &&
+    if (!reasons.count && !doubt && !isnan(limit) && changes->total.shift.before_ns > 0 &&
         changes->total.shift.after_ns > 0)
         note_pass(changes, limit, report);
     vec_free(&reasons);
     vec_free(&checks);
-    return failed;
+    enum diff_outcome outcome = failed ? DIFF_FAILED : doubt && !isnan(limit) ? DIFF_UNDECIDED : DIFF_PASSED;
+    free(doubt);
+    return outcome;
 }

@@ -18,8 +18,8 @@ static bool count_rows(void *context, const struct batch *batch)
 {
     struct counting *counting = context;
     for (size_t i = 0; i < batch->count; i++) {
-        const struct work_row *work = batch_row(batch, i);
-        counting->work += work->start >= counting->lap->start && work->start < counting->lap->end;
+        int64_t time = work_moment(batch->kind, batch_row(batch, i));
+        counting->work += time >= counting->lap->start && time < counting->lap->end;
     }
     return true;
 }
@@ -29,7 +29,8 @@ static int64_t count_work(const struct flow *flow, const struct lap *lap)
     struct counting counting = {lap};
     struct scan scan = {WORK_KINDS,    .from = lap->start,  .to = lap->end,
                         .quiet = true, .visit = count_rows, .context = &counting};
-    scan_set_work_columns(&scan, COLUMN_BIT(work, start));
+    for (enum row_kind kind = ROW_KERNEL; kind <= ROW_MEMSET; kind++)
+        scan.columns[kind] = COLUMN_BIT(work, start) | SAMPLING_BIT(kind, issued);
     scan_process(flow->profile, flow->process, &scan);
     return counting.work;
 }

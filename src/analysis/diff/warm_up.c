@@ -2,7 +2,7 @@
 #include "analysis/diff/warm_up.h"
 
 #include "analysis/tally.h"
-#include "profile/scan.h"
+#include "profile/ordered.h"
 
 /* Shares of the launches. A kernel that is new after the first is not of the first step, and one that is new
  * after the second belongs to the program's ending. */
@@ -30,7 +30,7 @@ static bool visit_kernels(void *context, const struct batch *batch)
     const struct kernel_row *kernels = batch->rows;
     for (size_t i = 0; i < batch->count; i++, debuts->launches++)
         if (idmap_number(&debuts->seen, kernels[i].name) == debuts->all.count)
-            vec_push(&debuts->all, (struct debut){debuts->launches, kernels[i].start});
+            vec_push(&debuts->all, (struct debut){debuts->launches, work_moment(ROW_KERNEL, &kernels[i])});
     return debuts->all.count < debuts->wanted;
 }
 
@@ -42,7 +42,9 @@ static struct debuts find_debuts(const struct profile *profile, const struct pro
     struct scan scan = {
         .kinds = KIND_BIT(ROW_KERNEL), .quiet = true, .visit = visit_kernels, .context = &debuts};
     scan.columns[ROW_KERNEL] = columns;
-    scan_process(profile, process, &scan);
+    scan.order = ORDER_ALL_BY_ISSUE;
+    /* Samples are stored apart from the launches between them. */
+    (process->sampled ? ordered_scan : scan_process)(profile, process, &scan);
     idmap_free(&debuts.seen);
     return debuts;
 }
@@ -59,7 +61,9 @@ struct warm_up warm_up_find(const struct profile *profile, const struct process 
             warm_up.early_launches = max64(warm_up.early_launches, debut->launch);
     }
     vec_free(&debuts.all);
-    debuts = find_debuts(profile, process, COLUMN_BIT(kernel, name) | COLUMN_BIT(kernel, start), early);
+    debuts =
+        find_debuts(profile, process,
+                    COLUMN_BIT(kernel, name) | COLUMN_BIT(kernel, start) | COLUMN_BIT(kernel, issued), early);
     for (size_t i = 0; i < early && i < debuts.all.count; i++)
         warm_up.first_step_end = max64(warm_up.first_step_end, debuts.all.at[i].start);
     vec_free(&debuts.all);

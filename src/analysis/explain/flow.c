@@ -263,10 +263,7 @@ static void keep_driving_threads(struct loading *loading)
 static void load_sampled(struct loading *loading, struct scan scan)
 {
     struct flow *flow = loading->flow;
-    scan.kinds |= KIND_BIT(ROW_REPLAY) | KIND_BIT(ROW_SYNC);
-    scan.columns[ROW_KERNEL] |= COLUMN_BIT(kernel, context) | COLUMN_BIT(kernel, issued);
-    scan.skips_nodes = true;
-    scan.order = ORDER_ALL_BY_ISSUE;
+    rebuild_prepare(&scan);
     loading->rebuild = rebuild_new((struct rebuild_sink){shape_of, take_placed, loading});
     excerpt_scan(&flow->excerpt, flow->profile, flow->process, &scan, ordered_scan);
     rebuild_finish(loading->rebuild);

@@ -54,7 +54,7 @@ static struct key key_of(const struct kernel_groups *groups, const struct kernel
 static struct kernel_group *group_of(struct kernel_groups *groups, const struct process *process,
                                      const struct kernel_row *row)
 {
-    int64_t time = row->start == UNKNOWN ? row->issued : row->start;
+    int64_t time = work_moment(ROW_KERNEL, row);
     if (groups->to && (time < groups->from || time >= groups->to))
         return NULL;
     const struct device_row *device = process_gpu(process, row);

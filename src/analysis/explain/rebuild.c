@@ -52,7 +52,16 @@ struct rebuild *rebuild_new(struct rebuild_sink sink)
     return rebuild;
 }
 
-static void hold(struct rebuild *rebuild, struct placed_work work)
+void rebuild_prepare(struct scan *scan)
+{
+    scan->kinds |= KIND_BIT(ROW_REPLAY) | KIND_BIT(ROW_SYNC);
+    scan->columns[ROW_KERNEL] |= COLUMN_BIT(kernel, correlation) | COLUMN_BIT(kernel, context) |
+                                 COLUMN_BIT(kernel, stream) | COLUMN_BIT(kernel, issued);
+    scan->skips_nodes = true;
+    scan->order = ORDER_ALL_BY_ISSUE;
+}
+
+void rebuild_pass(struct rebuild *rebuild, struct placed_work work)
 {
     heap_push(&rebuild->order, work.start, (int64_t)(rebuild->first_held + rebuild->held.count));
     vec_push(&rebuild->held, work);
@@ -110,7 +119,9 @@ static void place_waiting(struct rebuild *rebuild, struct stream *stream, int64_
     vec_each (work, &stream->waiting) {
         int64_t start = min64(max64(work->start, stream->free_from), deadline);
         int64_t end = min64(start + real_to_int(scale * (double)(work->end - work->start)), deadline);
-        hold(rebuild, (struct placed_work){start, end, work->correlation, work->shape});
+        work->start = start;
+        work->end = end;
+        rebuild_pass(rebuild, *work);
         stream->free_from = end + real_to_int(scale * SPACING_NS);
     }
     stream->waiting.count = 0;
@@ -158,12 +169,13 @@ static void hold_replay(struct rebuild *rebuild, const struct graph *graph, stru
 {
     double scale = graph->ns > 0 ? (double)(replay.end - replay.start) / graph->ns : 0, done = 0;
     if (!(graph->ns > 0))
-        hold(rebuild, replay);
+        rebuild_pass(rebuild, replay);
     for (size_t i = graph->ns > 0 ? 0 : 1; i < graph->nodes.count; i++) {
         const struct node *node = &graph->nodes.at[i];
         int64_t start = graph->ns > 0 ? replay.start + real_to_int(scale * done) : replay.end;
-        hold(rebuild, (struct placed_work){start, start + real_to_int(fmin(scale, 1) * node->ns),
-                                           replay.correlation, node->shape});
+        rebuild_pass(rebuild, (struct placed_work){start, start + real_to_int(fmin(scale, 1) * node->ns),
+                                                   replay.correlation, node->shape, true,
+                                                   graph->ns > 0 ? real_to_int(node->ns) : UNKNOWN, 1});
         done += node->ns;
     }
 }
@@ -176,8 +188,13 @@ static void take_work(struct rebuild *rebuild, const struct batch *batch, const 
     if (!counted && !work_is_timed(work))
         return;
     struct stream *stream = stream_of(rebuild, work);
-    struct placed_work placed = {work->start, work->end, work->correlation,
-                                 rebuild->sink.shape_of(rebuild->sink.context, batch->kind, work)};
+    struct placed_work placed = {work->start,
+                                 work->end,
+                                 work->correlation,
+                                 rebuild->sink.shape_of(rebuild->sink.context, batch->kind, work),
+                                 !work_is_timed(work),
+                                 estimate_row_ns(batch->process, batch->kind, work),
+                                 work_count(batch->kind, work)};
     if (!work_is_timed(work)) {
         const struct stratum *stratum = process_stratum(batch->process, batch->kind, work);
         placed.start = issued + ARRIVAL_NS;
@@ -191,7 +208,7 @@ static void take_work(struct rebuild *rebuild, const struct batch *batch, const 
     if (batch->kind == ROW_REPLAY)
         hold_replay(rebuild, graph_of(rebuild, batch->process, (const struct replay_row *)work), placed);
     else
-        hold(rebuild, placed);
+        rebuild_pass(rebuild, placed);
 }
 
 /* Of a context's streams, the wait was held up by one at most. */

@@ -6,11 +6,13 @@
  */
 #pragma once
 
-#include "profile/batch.h"
+#include "profile/scan.h"
 
 struct placed_work {
     int64_t start, end, correlation;
     uint32_t shape;
+    bool estimated;
+    int64_t ns, count; /* Its time as measured or estimated, not as fitted, or UNKNOWN; and its work_count. */
 };
 
 struct rebuild_sink {
@@ -22,7 +24,11 @@ struct rebuild_sink {
 };
 
 struct rebuild *rebuild_new(struct rebuild_sink sink);
-/* Takes GPU_TIME_KINDS and `sync` rows, from a scan with `own_time`, `skips_nodes` and ORDER_ALL_BY_ISSUE. */
+/* Makes a scan of work, with `own_time`, into one whose work and `sync` rows rebuild_take can take. */
+void rebuild_prepare(struct scan *scan);
 void rebuild_take(struct rebuild *rebuild, const struct batch *batch);
+/* Passes something else through to the sink, in its turn. It must not start before the rows that were taken.
+ */
+void rebuild_pass(struct rebuild *rebuild, struct placed_work work);
 /* Gives the sink the rest, and frees it. */
 void rebuild_finish(struct rebuild *rebuild);

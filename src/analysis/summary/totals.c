@@ -3,52 +3,9 @@
 #include "profile/errors.h"
 #include "profile/frames.h"
 #include "profile/names.h"
-#include "profile/progress.h"
 #include "profile/split.h"
 
 #include <math.h>
-
-static void join_unfinished(struct unfinished *known, const struct unfinished *work)
-{
-    int64_t count = known->count + work->count;
-    if (!known->count || work->oldest.correlation < known->oldest.correlation)
-        *known = *work;
-    known->count = count;
-}
-
-static void add_unfinished(struct totals *totals, const struct unfinished *work)
-{
-    int64_t key[] = {(int64_t)work->process->number, work->oldest.context, work->oldest.stream};
-    size_t number = pool_add(&totals->unfinished_keys, key, sizeof key);
-    join_unfinished(number < totals->unfinished.count ? &totals->unfinished.at[number]
-                                                      : vec_add(&totals->unfinished),
-                    work);
-}
-
-static void add_suspect(struct totals *totals, const struct unfinished *work)
-{
-    int64_t key[] = {(int64_t)work->process->number,
-                     work->oldest.context,
-                     work->oldest.stream,
-                     work->kind,
-                     work->name,
-                     work->oldest.stack};
-    size_t number = pool_add(&totals->suspect_keys, key, sizeof key);
-    join_unfinished(
-        number < totals->suspects.count ? &totals->suspects.at[number] : vec_add(&totals->suspects), work);
-}
-
-static void see_unfinished(struct totals *totals, const struct batch *batch, const void *row)
-{
-    struct unfinished work = {batch->process, *AS_WORK(row), batch->kind,
-                              batch->kind == ROW_KERNEL ? ((const struct kernel_row *)row)->name : 0, 1};
-    if (progress_passed(batch->process->progress, row))
-        return;
-    add_unfinished(totals, &work);
-    if (process_is_light(totals->profile, batch->process) &&
-        progress_may_be_stuck(batch->process->progress, row))
-        add_suspect(totals, &work);
-}
 
 static struct whole_graph *graph_of(struct totals *totals, const struct process *process, int64_t id)
 {
@@ -119,7 +76,7 @@ static ALWAYS_INLINE void count_work(struct totals *totals, const struct batch *
                                                              : &counts->untimed) += count;
         counts->disturbed += work_has_flag(work, WORK_DISTURBED); /* Replay leaves no times at all. */
         if (unfinished)
-            see_unfinished(totals, batch, row);
+            doubts_add(&totals->doubts, totals->profile, batch, row);
     }
     count_in_ranges(totals, batch, work, count, max64(ns, 0));
     tally_add_work(tally, batch->process, kind, row);
@@ -229,10 +186,7 @@ static void merge(struct totals *into, struct totals *from)
         known->has_nodes |= graph->has_nodes;
         tally_merge(&known->tally, &graph->tally);
     }
-    vec_each (work, &from->suspects)
-        add_suspect(into, work);
-    vec_each (work, &from->unfinished)
-        add_unfinished(into, work);
+    doubts_merge(&into->doubts, &from->doubts);
     vec_each (call, &from->failed)
         add_failed(into, call);
     vec_each (call, &from->unreturned)
@@ -253,16 +207,13 @@ static void clear(struct totals *totals)
     vec_each (graph, &totals->graphs)
         tally_clear(&graph->tally);
     vec_free(&totals->graphs);
-    vec_free(&totals->suspects);
+    doubts_free(&totals->doubts);
     pool_free(&totals->graph_keys);
-    pool_free(&totals->suspect_keys);
     free(totals->range_estimates);
     vec_free(&totals->work);
     vec_free(&totals->range_work);
-    vec_free(&totals->unfinished);
     vec_free(&totals->failed);
     vec_free(&totals->unreturned);
-    pool_free(&totals->unfinished_keys);
     pool_free(&totals->failed_keys);
 }
 
@@ -284,41 +235,9 @@ static void join_namesakes(struct totals *totals)
     totals->kernels = by_name;
 }
 
-static int by_process_and_issue(const void *a, const void *b)
-{
-    const struct unfinished *first = a, *second = b;
-    int order = compare64((int64_t)first->process->number, (int64_t)second->process->number);
-    return order ? order : compare64(first->oldest.correlation, second->oldest.correlation);
-}
-
 static int by_first_start(const void *a, const void *b)
 {
     return compare64(((const struct odd_call *)a)->first.start, ((const struct odd_call *)b)->first.start);
-}
-
-static int by_stream(const void *a, const void *b)
-{
-    const struct unfinished *first = a, *second = b;
-    int order = compare64((int64_t)first->process->number, (int64_t)second->process->number);
-    order = order ? order : compare64(first->oldest.context, second->oldest.context);
-    return order ? order : compare64(first->oldest.stream, second->oldest.stream);
-}
-
-static int by_stream_and_issue(const void *a, const void *b)
-{
-    return by_stream(a, b) ? by_stream(a, b) : by_process_and_issue(a, b);
-}
-
-static void link_suspects(struct totals *totals)
-{
-    size_t next = 0;
-    vec_sort(&totals->unfinished, by_stream);
-    vec_sort(&totals->suspects, by_stream_and_issue);
-    vec_each (work, &totals->unfinished) {
-        while (next < totals->suspects.count && by_stream(&totals->suspects.at[next], work) < 0)
-            next++;
-        work->first_suspect = next;
-    }
 }
 
 static int by_graph_time(const void *a, const void *b)
@@ -332,8 +251,7 @@ static void finish(struct totals *totals)
     tallies_sort(&totals->kernels);
     tallies_sort(&totals->calls);
     vec_sort(&totals->graphs, by_graph_time);
-    link_suspects(totals);
-    vec_sort(&totals->unfinished, by_process_and_issue);
+    doubts_finish(&totals->doubts);
     vec_sort(&totals->failed, by_first_start);
     vec_sort(&totals->unreturned, by_first_start);
     for (size_t frame = totals->range_work.count; frame-- > 1;)

@@ -1,6 +1,7 @@
 /* Everything that the summary, and the views that enlarge its parts, count in one pass over a profile. */
 #pragma once
 
+#include "analysis/summary/doubts.h"
 #include "analysis/tally.h"
 #include "profile/profile.h"
 
@@ -20,16 +21,6 @@ struct work_counts {
 
 struct work_sum {
     int64_t count, ns;
-};
-
-/* Work on one stream that is not known to have finished. */
-struct unfinished {
-    const struct process *process;
-    struct work_row oldest;
-    enum row_kind kind;
-    int64_t name; /* Of a kernel. */
-    int64_t count;
-    size_t first_suspect;
 };
 
 /* The replays of one graph that were timed as a whole. */
@@ -55,12 +46,10 @@ struct totals {
     VEC(struct work_sum) range_work;  /* By frame: the work issued or captured inside it, at any depth. */
     struct estimate *range_estimates; /* In a sampled profile, these hold the times of `range_work`. */
     VEC(struct whole_graph) graphs;   /* Not those whose time their nodes' samples tell. */
-    VEC(struct unfinished) unfinished;
-    /* Where the oldest unfinished launch is one of several: those, by stream and then by name and origin. */
-    VEC(struct unfinished) suspects;
+    struct doubts doubts;
     VEC(struct odd_call) failed, unreturned;
 
-    struct pool unfinished_keys, suspect_keys, graph_keys, failed_keys; /* For totals.c's own use. */
+    struct pool graph_keys, failed_keys; /* For totals.c's own use. */
     const struct profile *profile;
 };
 

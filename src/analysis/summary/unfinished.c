@@ -39,8 +39,8 @@ static struct doubt doubt_of(const struct totals *totals, const struct unfinishe
 {
     struct doubt doubt = {0, true};
     for (size_t i = work->first_suspect;
-         i < totals->suspects.count && on_one_stream(&totals->suspects.at[i], work); i++) {
-        const struct unfinished *suspect = &totals->suspects.at[i];
+         i < totals->doubts.suspects.count && on_one_stream(&totals->doubts.suspects.at[i], work); i++) {
+        const struct unfinished *suspect = &totals->doubts.suspects.at[i];
         doubt.launches += suspect->count;
         doubt.one_name &= suspect->kind == work->kind && suspect->name == work->name;
     }
@@ -87,12 +87,12 @@ static void add_suspects(const struct totals *totals, struct report *report)
     struct table *table =
         report_add_table(report, "suspects", "It is among these, oldest first", columns, COUNT_OF(columns));
     table->screen_rows = SUSPECT_ROWS;
-    vec_each (work, &totals->unfinished) {
+    vec_each (work, &totals->doubts.unfinished) {
         if (doubt_of(totals, work).launches <= 1)
             continue;
         for (size_t i = work->first_suspect;
-             i < totals->suspects.count && on_one_stream(&totals->suspects.at[i], work); i++) {
-            const struct unfinished *suspect = &totals->suspects.at[i];
+             i < totals->doubts.suspects.count && on_one_stream(&totals->doubts.suspects.at[i], work); i++) {
+            const struct unfinished *suspect = &totals->doubts.suspects.at[i];
             table_text(table, name_of(profile, suspect, false));
             columns_put_whose(table, suspect->process);
             table_int(table, suspect->oldest.stream);
@@ -120,7 +120,7 @@ void parts_unfinished(const struct totals *totals, struct report *report)
                                            "Oldest launch on each stream that is not known to have finished",
                                            columns, COUNT_OF(columns));
     table->screen_rows = UNFINISHED_ROWS;
-    vec_each (work, &totals->unfinished)
+    vec_each (work, &totals->doubts.unfinished)
         put_oldest(table, totals, work);
     add_suspects(totals, report);
 }

@@ -38,7 +38,7 @@ static int run(struct args *args)
     profile_free(after);
     if (outcome == DIFF_NO_KERNELS && !isnan(limit))
         fail(STATUS_USAGE, "--fail-above has nothing to check; see what each holds with `warpspy report`");
-    return outcome == DIFF_FAILED ? STATUS_FAILED : STATUS_OK;
+    return outcome == DIFF_FAILED ? STATUS_FAILED : outcome == DIFF_UNDECIDED ? STATUS_USAGE : STATUS_OK;
 }
 
 static const struct option_group check_group = {

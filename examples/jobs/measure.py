@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs the jobs on this GPU, and adds their own figures to OUT/measured.json.
 
-Each RUN is JOB, JOB+CHANGE or JOB+record; the last leaves OUT/JOB.wspy. Jobs start together, because their
-libraries are slow to load and compile, and then go on one at a time.
+A RUN is JOB, or JOB+CHANGE; or JOB+record or JOB+plain, which leave OUT/JOB.wspy, with stacks or without.
+Jobs start together, because their libraries are slow to load and compile, and then go on one at a time.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("WARPSPY_BUILD", HERE.parent.parent / "build")).resolve()
+RECORDINGS = {"record": ["--stacks"], "plain": []}
 ENVIRONMENT = {"TAKE_TURNS": "1", "OMP_NUM_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
@@ -25,15 +26,15 @@ class Run:
         self.version, self.folder = change or "bare", scratch / name
         self.figures: object = None
         command = [sys.executable, f"{self.job}.py"]
-        if change == "record":
-            warpspy = [str(BUILD / "bin" / "warpspy"), "run", "--stacks", "-o", str(self.folder)]
+        if change in RECORDINGS:
+            warpspy = [str(BUILD / "bin" / "warpspy"), "run", *RECORDINGS[change], "-o", str(self.folder)]
             command = [*warpspy, "--log-file", os.devnull, "--", *command]
         elif change:
             command.append(change)
         self.process = subprocess.Popen(
             command,
             cwd=HERE,
-            env=os.environ | ENVIRONMENT,
+            env=os.environ | ENVIRONMENT | {"CUDA_CACHE_PATH": f"{self.folder}.cache"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

@@ -87,7 +87,18 @@ def assert_tables_agree(tab, text):
 
 @pytest.mark.parametrize("job", ["finetune", "jax", "leak", "nccl"])
 def test_the_page_and_the_terminal_give_the_same_figures(show, job):
-    assert assert_tables_agree(show(job), warpspy("report", JOBS / job).stdout) > 10
+    tab, text = show(job), warpspy("report", JOBS / job).stdout
+    assert assert_tables_agree(tab, text) > 10
+    step, busy, memory, ending = (each.replace("µ", "u") for each in tab(".tile b").all_inner_texts())
+    count = re.match(r"median of (\d+ steady \w+)", tab(".tile .hint").first.inner_text())[1]
+    _, steady, finding, start_up = text.splitlines()[:4]
+    assert steady.startswith(f"{count} of {step}")
+    assert steady.endswith(f", {busy} busy; peak memory {memory}; {ending.lower()}")
+    assert " ".join(tab(".first-finding").inner_text().split()) == finding
+    assert tab(".aside").all_inner_texts() == [start_up]
+    explained = warpspy("explain", JOBS / job).stdout
+    savings = [each.replace("µ", "u").split("\n") for each in tab(".saving").all_inner_texts()]
+    assert savings and all(f"{words} {time} ({share})" in explained for words, time, share in savings)
 
 
 def test_they_round_halves_alike(visit):
@@ -109,7 +120,7 @@ def test_the_overview_shows_kinds_of_kernel_and_who_holds_memory(show):
     kinds = report(JOBS / "finetune", view="kinds")["kinds"]
     assert tab("[data-view=kinds] .name").all_inner_texts()[:2] == ["Elementwise", "Matrix products (GEMM)"]
     shares = tab("[data-view=kinds] .figure:not(.hint)").all_inner_texts()
-    assert shares == [f"{kind['share']:.1%}" for kind in kinds]
+    assert shares == [f"{kind['steady_share']:.1%}" for kind in kinds]
     tab = show("leak")
     assert tab("[data-view=memory] .name").all_inner_texts() == ["real.py:89", "real.py:87"]
     assert tab("[data-view=memory] .figure").first.inner_text() == "2.30 GiB"
@@ -168,17 +179,29 @@ def test_what_only_start_up_used_is_folded(show):
     assert "Other threads" in rows and not any("redzone" in row.lower() for row in rows)
 
 
-def test_a_findings_link_lands_on_its_evidence(show):
+@pytest.mark.parametrize("link", [".first-finding button", ".finding button"])
+def test_a_findings_link_lands_on_its_evidence(show, link):
     finding = report(JOBS / "resnet", view="findings")["findings"][0]
     tab = show("resnet")
-    tab(".finding").get_by_role("button", name=finding["title"]).first.click()
+    tab(link).first.click()
     span, view = tab.state("range") or tab.state("event"), tab.state("time")
     assert span[:2] == [finding["start_ns"], finding["end_ns"]]
     assert view[0] <= span[0] and span[1] <= view[1] and view[1] - view[0] <= 10 * (span[1] - span[0])
-    assert tab(".caption").inner_text() == f"Evidence: {finding['title']}"
+    assert tab(".caption").inner_text().startswith(f"Evidence: {finding['title']}")
 
 
 def test_frequent_slow_steps_are_in_the_opening_view(visit):
     slow = report(JOBS / "resnet", view="steps")["slow_steps"]
     start, end = visit(JOBS / "resnet", page="timeline").state("time")
     assert any(start <= step["start_ns"] and step["start_ns"] + step["duration_ns"] <= end for step in slow)
+
+
+def test_what_is_not_known_is_a_dash_with_its_reason(visit):
+    tiles = [tile.split("\n") for tile in visit(JOBS / "finetune-counters")(".tile").all_inner_texts()]
+    assert tiles[:2] == [["Step time", "–", "counters change the times"], ["GPU busy", "–", "not measured"]]
+    tab = visit(JOBS / "attach")
+    assert tab(".tile b").nth(2).inner_text() == "–" and tab(".failed").count() == 0
+
+
+def test_a_killed_job_stands_out(visit):
+    assert "signal 9" in visit(FIXTURES / "killed.wspy")(".tile.failed b").inner_text()

@@ -12,6 +12,8 @@ const NAME_OTHER_THINGS = ["devices", "stacks", "gpu_metrics", "unfinished"];
 export class App {
   /** What the place that the timeline is about to go to is evidence of. */
   caption = "";
+  /** By pid, once the overview has them. @type {Map<number, number | null>} */
+  ranks = new Map();
 
   /** @param {Source} source @param {Info} info */
   constructor(source, info) {
@@ -44,6 +46,22 @@ export class App {
     const name = isCopy ? `Memcpy ${row.kind}` : table?.key === "memsets" ? "Memset" : own;
     if (typeof name !== "string" || NAME_OTHER_THINGS.includes(table?.key ?? "")) return null;
     return () => address.go({ page: "timeline", named: name });
+  }
+
+  /** @param {Fields} finding */
+  evidenceLink(finding) {
+    const follow = this.link(finding);
+    if (!follow) return null;
+    return () => {
+      this.caption = finding.title;
+      follow();
+    };
+  }
+
+  /** @param {number} pid */
+  nameOfProcess(pid) {
+    const rank = this.ranks.get(pid) ?? null;
+    return rank === null ? `process ${pid}` : `rank ${rank}`;
   }
 
   /**

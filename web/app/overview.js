@@ -3,54 +3,15 @@
 import { heldBars, kindBars } from "../charts/shares.js";
 import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { records, sum, tableOf } from "../lib/records.js";
+import { records } from "../lib/records.js";
 import { notes } from "./app.js";
-
-/** @param {string} label @param {string} value @param {string} detail */
-const tile = (label, value, detail) =>
-  h("div", "card tile", h("h3", "", label), h("b", "", value), h("span", "hint", detail));
-
-/** @param {Tables} summary @param {string} key */
-function totalTime(summary, key) {
-  const rows = records(summary, key);
-  if (rows.length && rows.every((row) => row.total_ns === null)) return "–";
-  return `${rows.length === tableOf(summary, key)?.total ? "" : "over "}${format.duration(sum(rows, "total_ns"))}`;
-}
-
-/** @param {Tables} summary @param {Info} info */
-function tiles(summary, info) {
-  const [kernels, copies, devices] = ["kernels", "copies", "devices"].map((key) => records(summary, key));
-  const [busy, span] = [sum(devices, "busy_ns"), sum(devices, "span_ns")];
-  const processes = `${format.count(info.processes)} ${info.processes === 1 ? "process" : "processes"}`;
-  return h(
-    "div",
-    "tiles",
-    tile(
-      "Recorded",
-      format.duration(info.duration_ns),
-      `${format.counted(info.events, "event")}, ${processes}`,
-    ),
-    tile("GPU busy", span ? format.share(busy / span) : "–", "of the time from first to last work"),
-    tile("Kernel time", totalTime(summary, "kernels"), `${format.count(sum(kernels, "calls"))} launched`),
-    tile("Copy time", totalTime(summary, "copies"), `${format.bytes(sum(copies, "bytes"))} moved`),
-  );
-}
-
-/** @param {import("./app.js").App} app @param {Fields} finding */
-function evidenceLink(app, finding) {
-  const follow = app.link(finding);
-  if (!follow) return null;
-  return () => {
-    app.caption = finding.title;
-    follow();
-  };
-}
+import { opening } from "./outline.js";
 
 /** @param {import("./app.js").App} app @param {Fields} finding */
 function findingCard(app, finding) {
-  const { rank, saving_ns, share, file, line } = finding;
-  const follow = evidenceLink(app, finding);
-  const saving = saving_ns === null ? "" : format.duration(saving_ns);
+  const { rank, saving_ns, share, steps, file, line, subject } = finding;
+  const follow = app.evidenceLink(finding);
+  const saving = saving_ns === null ? "" : format.duration(Math.trunc(saving_ns / (steps ?? 1)));
   return h(
     "li",
     "finding",
@@ -65,8 +26,15 @@ function findingCard(app, finding) {
           ? button(finding.title, follow, { title: "Show it on the timeline" })
           : h("b", "", finding.title),
         file && h("code", { className: "hint", title: file }, `${file.split("/").pop()}:${line}`),
+        app.info.processes > 1 &&
+          h(
+            "span",
+            "hint",
+            finding.processes > 1 ? `${finding.processes} processes` : app.nameOfProcess(finding.pid),
+          ),
       ),
-      h("p", { title: `Reported for: ${finding.threshold}` }, finding.evidence),
+      subject && h("code", { className: "hint subject", title: subject }, `in ${subject}`),
+      h("p", { title: `This rule looks for ${finding.threshold}` }, finding.evidence),
       h("p", "advice", finding.advice),
       finding.command && h("code", "", finding.command),
     ),
@@ -74,8 +42,9 @@ function findingCard(app, finding) {
       h(
         "div",
         "saving",
-        h("b", "", saving),
-        h("span", "hint", share === null ? "to save" : `${format.share(share)} to save`),
+        h("span", "hint", "could save"),
+        h("b", "", `${saving} ${steps ? "a step" : "in all"}`),
+        share !== null && h("span", "hint", format.share(share)),
       ),
   );
 }
@@ -124,12 +93,13 @@ export class OverviewPage {
   async summary() {
     const params = { name: "summary", limit: 5000 };
     const report = await this.app.view(params);
+    this.app.ranks = new Map(records(report, "processes").map(({ pid, rank }) => [pid, rank]));
     const others = { ...report, notes: report.notes.filter(({ level }) => level !== "warning") };
     const warnings = { ...report, notes: report.notes.filter(({ level }) => level === "warning") };
     const gpus = [...new Set(records(report, "devices").map(({ name }) => name))].filter(Boolean).join(", ");
     fill(this.tables, ...this.app.tables(report, params), ...notes(others));
     const title = h("div", "", h("h1", "", this.app.info.title), h("p", "hint", gpus));
-    return [title, ...notes(warnings), tiles(report, this.app.info)];
+    return [title, ...notes(warnings), ...opening(this.app, report)];
   }
 
   offer() {

@@ -3,7 +3,7 @@
 import * as address from "../lib/address.js";
 import { button, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { records, tableOf } from "../lib/records.js";
+import { records } from "../lib/records.js";
 import { stackedBar } from "./bars.js";
 
 const HELD_LINES = 6;
@@ -32,15 +32,16 @@ function card(title, detail, view, color, bars) {
 
 /** @param {Tables} report Of the view `kinds`. */
 export function kindBars(report) {
-  const bars = records(report, "kinds")
-    .filter(({ total_ns }) => total_ns)
-    .map((row) => ({
-      name: KIND_WORDS[row.kind] ?? format.sentence(row.kind),
-      title: `Most of all: ${row.top_kernel}`,
-      share: row.share,
-      figures: [format.cell(row.share, "share"), format.duration(row.total_ns)],
-    }));
-  return bars.length ? card(tableOf(report, "kinds")?.title ?? "", "", "kinds", "busy", bars) : null;
+  const kinds = records(report, "kinds");
+  const steady = kinds.some(({ step_ns }) => step_ns);
+  const bars = kinds.flatMap((row) => {
+    const [share, ns] = steady ? [row.steady_share, row.step_ns] : [row.share, row.total_ns];
+    const name = KIND_WORDS[row.kind] ?? format.sentence(row.kind);
+    const figures = [format.cell(share, "share"), format.cell(ns, "ns")];
+    return ns ? [{ name, title: `Most of all: ${row.top_kernel}`, share, figures }] : [];
+  });
+  const detail = `${kinds.some(({ estimated }) => estimated) ? "estimated, " : ""}${steady ? "in a steady step" : "in the whole run"}`;
+  return bars.length ? card("Kernel time by kind", detail, "kinds", "busy", bars) : null;
 }
 
 /** Of the GPU and process with the highest peak. @param {Tables} report Of the view `memory`. */

@@ -7,6 +7,7 @@ import { isChart, LANE_HEIGHT, ROW_PADDING } from "./tree.js";
 const BAR_HEIGHT = LANE_HEIGHT - 2;
 const DIMMED = 0.22;
 const LEAST_LABEL_WIDTH = 24;
+const LEAST_NUMBER_WIDTH = 14;
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./model.js").Picture} Picture */
@@ -80,7 +81,7 @@ function paintEvents(context, model, { events, names }, top, alpha) {
     context.globalAlpha = model.search && !name.match && !name.state ? DIMMED : alpha;
     context.fillStyle = eventColor(name);
     context.fillRect(left, top, width > 3 ? width - (name.state ? 2 : 0.75) : width, BAR_HEIGHT);
-    if (width < LEAST_LABEL_WIDTH) continue;
+    if (width < (name.state ? LEAST_NUMBER_WIDTH : LEAST_LABEL_WIDTH)) continue;
     context.fillStyle = color("on-hue");
     const start = Math.max(left, 0) + 4;
     const room = left + width - start - 3;

@@ -96,7 +96,8 @@ function kindRows(ownerKey, tracks) {
     ...rows.filter(({ track }) => track?.events),
     ...folded(`${key}.rest`, "Not in steady steps", unused),
   ];
-  return group(key, heading, used, order === "seen" ? "" : format.count(rows.length));
+  const detail = order === "time" ? "share of the run" : order === "part" ? format.count(rows.length) : "";
+  return group(key, heading, used, detail);
 }
 
 /**

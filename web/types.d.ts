@@ -88,6 +88,8 @@ interface Process {
   pid: number;
   label: string;
   detail: string;
+  /** Only a sample of its GPU work has times. */
+  sampled: boolean;
   devices: Track[];
   /** What its steps are called, the main loop's first, and whether only parts of it were searched for them. */
   loop?: { kinds: string[]; in_parts: boolean };

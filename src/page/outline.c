@@ -216,6 +216,7 @@ void outline_processes(FILE *file, const struct timeline *timeline)
         json_put_member(file, "detail",
                         process->info.rank == UNKNOWN ? command_of(profile, process)
                                                       : profile_string(profile, process->info.host));
+        fprintf(file, ",\"sampled\":%s", process->sampled ? "true" : "false");
         put_losses(file, profile, process);
         put_gaps(file, profile, process);
         put_loop(file, &timeline->loops.at[process->number]);

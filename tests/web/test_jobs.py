@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import FIXTURES, compose, report, sql, warpspy
+from thinning import thin_recording
 
 JOBS = FIXTURES / "jobs"
 
@@ -205,3 +206,12 @@ def test_what_is_not_known_is_a_dash_with_its_reason(visit):
 
 def test_a_killed_job_stands_out(visit):
     assert "signal 9" in visit(FIXTURES / "killed.wspy")(".tile.failed b").inner_text()
+
+
+def test_a_sampled_job_says_what_is_estimated_and_gives_no_shares_of_samples(visit):
+    thin_recording("light.wspy", JOBS / "finetune")
+    tab = visit("light.wspy")
+    assert tab(".tile b").nth(1).inner_text() == f"~{report('light.wspy')['outline'][0]['busy_share']:.1%}"
+    tab.go(page="timeline")
+    assert tab.row("Kernels").locator(".detail").inner_text() == "timed samples"
+    assert not any("%" in detail for detail in tab(".row-label .detail").all_inner_texts())

@@ -33,7 +33,7 @@ function findingCard(app, finding) {
             finding.processes > 1 ? `${finding.processes} processes` : app.nameOfProcess(finding.pid),
           ),
       ),
-      subject && h("code", { className: "hint subject", title: subject }, `in ${subject}`),
+      subject && h("code", { className: "hint subject", title: subject }, `in ${finding.short_subject}`),
       h("p", { title: `This rule looks for ${finding.threshold}` }, finding.evidence),
       h("p", "advice", finding.advice),
       finding.command && h("code", "", finding.command),

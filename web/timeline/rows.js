@@ -49,7 +49,11 @@ export class Layout {
   addGlance(shut, process) {
     const [gpu] = process.devices;
     if (gpu)
-      Object.assign(this.rows[this.rows.length - 1], { track: gpu, detail: "GPU busy", more: shut.detail });
+      Object.assign(this.rows[this.rows.length - 1], {
+        track: gpu,
+        detail: process.sampled ? "timed samples" : "GPU busy",
+        more: shut.detail,
+      });
     for (const row of shut.glance ?? []) {
       if (row.track) this.groups.delete(row.track.id);
       if (!this.model.pins.has(row.key)) this.append({ ...row, process, depth: 1 });

@@ -79,14 +79,14 @@ function heaviest(items, count, weigh) {
   return items.filter((item) => chosen.has(item));
 }
 
-/** @param {string} ownerKey @param {Track[]} tracks Of one owner and kind. @returns {Row[]} */
-function kindRows(ownerKey, tracks) {
+/** @param {string} ownerKey @param {Track[]} tracks Of one owner and kind. @param {Process} process @returns {Row[]} */
+function kindRows(ownerKey, tracks, { sampled }) {
   const { kind, order, group: heading } = tracks[0];
   if (order === "part") tracks.sort((a, b) => a.part - b.part);
   if (order === "time") tracks.sort((a, b) => b.total_ns - a.total_ns);
   const whole = sum(tracks, "total_ns") || 1;
   const rows = tracks.map((track) =>
-    trackRow(track, order === "time" ? format.share(track.total_ns / whole) : undefined),
+    trackRow(track, order === "time" && !sampled ? format.share(track.total_ns / whole) : undefined),
   );
   if (heading === null) return rows;
   const key = `${ownerKey}.${kind}`;
@@ -96,37 +96,39 @@ function kindRows(ownerKey, tracks) {
     ...rows.filter(({ track }) => track?.events),
     ...folded(`${key}.rest`, "Not in steady steps", unused),
   ];
-  const detail = order === "time" ? "share of the run" : order === "part" ? format.count(rows.length) : "";
+  const shares = sampled ? "timed samples" : "share of the run";
+  const detail = order === "time" ? shares : order === "part" ? format.count(rows.length) : "";
   return group(key, heading, used, detail);
 }
 
 /**
  * What gathers all of a GPU's work comes first. Other groups come last, as they can be long.
- * @param {string} key Of the process. @param {Track[]} tracks Of one owner. @returns {Row[]}
+ * @param {Process} process @param {Track[]} tracks Of one owner. @returns {Row[]}
  */
-function ownerRows(key, tracks) {
+function ownerRows(process, tracks) {
+  const key = String(process.number);
   const { scope, owner, owner_label } = tracks[0];
   const ownerKey = scope === "process" ? key : `${key}.${scope}${owner}`;
   const turn = (/** @type {Track[]} */ [track]) => (track.repeats ? 0 : track.group ? 2 : 1);
   const kinds = split(tracks, "position").sort((a, b) => turn(a) - turn(b));
-  const rows = kinds.flatMap((some) => kindRows(ownerKey, some));
+  const rows = kinds.flatMap((some) => kindRows(ownerKey, some, process));
   return scope === "process" ? rows : group(ownerKey, owner_label, rows);
 }
 
-/** @param {string} key @param {Track[]} tracks @returns {Row[]} */
-function childrenOf(key, tracks) {
+/** @param {Process} process @param {Track[]} tracks @returns {Row[]} */
+function childrenOf(process, tracks) {
   const owners = (/** @type {string} */ scope) =>
     split(
       tracks.filter((track) => track.scope === scope),
       "owner",
     );
-  const rowsOf = (/** @type {Track[][]} */ some) => some.flatMap((own) => ownerRows(key, own));
+  const rowsOf = (/** @type {Track[][]} */ some) => some.flatMap((own) => ownerRows(process, own));
   const threads = owners("thread");
   const busiest = heaviest(threads, OPEN_THREADS, (own) => sum(own, "events"));
   const others = threads.filter((own) => !busiest.includes(own));
   return [
     ...rowsOf(busiest),
-    ...folded(`${key}.threads`, "Other threads", rowsOf(others)),
+    ...folded(`${process.number}.threads`, "Other threads", rowsOf(others)),
     ...rowsOf([...owners("process"), ...owners("device")]),
   ];
 }
@@ -176,7 +178,7 @@ export function processRows(processes, tracks) {
       children: [
         ...steps,
         ...childrenOf(
-          key,
+          process,
           own.filter((track) => !isSteps(track)),
         ),
       ],

@@ -12,7 +12,7 @@ void features_start(void)
 {
     size_t active = 0;
     for (const struct feature *const *feature = all_features; *feature; feature++)
-        if ((*feature)->start && (*feature)->start())
+        if ((*feature)->start && ((*feature)->any_engine || !agent.settings.light) && (*feature)->start())
             active_features[active++] = *feature;
 }
 

@@ -18,8 +18,10 @@ struct launch_call {
 struct feature {
     /* CUDA is starting in this process. May change the settings; a session begins if `output` is then set. */
     void (*load)(struct settings *settings);
-    /* A session has begun and CUPTI is ours. The hooks below, up to `stop`, run only if it returns true.
-     */
+    /* It needs no CUPTI, and so starts under the light engine too, which calls only `name`, `tick` and
+     * `stop`. */
+    bool any_engine;
+    /* A session has begun. The hooks below, up to `stop`, run only if it returns true. */
     bool (*start)(void);
     /* On the calling thread. CUDA calls made inside a hook are not recorded. */
     void (*launch)(const struct launch_call *launch);

@@ -17,6 +17,9 @@
 #define UNUSED __attribute__((unused))
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define HOT_PATH __attribute__((flatten)) /* All that it calls is inlined, but for what is cold. */
+#define HOT_DATA \
+    __attribute__((section(".data.hot"))) /* Read at every launch, so kept in few cache lines. \
+                                           */
 #define COLD_PATH __attribute__((noinline, cold))
 
 static inline int64_t min64(int64_t a, int64_t b)

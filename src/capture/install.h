@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#define AGENT_LIBRARY_PREFIX "libwarpspy-agent"
 #define INSTALL_AGENT "libwarpspy-agent.so"
 #define INSTALL_MPI "libwarpspy-mpi.so"
 

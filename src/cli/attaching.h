@@ -13,4 +13,5 @@ pid_t attaching_pid(const struct args *args, const char *text);
 
 /* Hooks for a watch, which say what has happened on stderr. */
 void attaching_say_recording(void *context, pid_t pid, const char *command, const char *recording);
+void attaching_say_other_engine(void *context, pid_t pid, const char *why);
 void attaching_say_skipped(void *context, pid_t pid, const char *command, const char *reason);

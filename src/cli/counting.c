@@ -209,6 +209,8 @@ void counting_settings(const struct args *args, struct settings *settings)
         settings->gpu_metrics_ns = max64(args_duration(args, "gpu-metrics-interval", GPU_METRICS_NS), 1);
     settings->system |= settings->gpu_metrics_ns != 0;
     settings->pc_sampling |= args_get(args, "pc-sampling-period") && !*settings->metrics;
+    if (settings->light && settings_need_cupti(settings))
+        args_fail(args, "%s needs the full engine; leave out --light", settings_need_cupti(settings));
     if (!counting_check(settings, &err))
         args_fail(args, "%s", err.text);
 }

@@ -27,6 +27,7 @@ const struct option_group recording_output_group = {
 const struct option_group recording_group = {
     "What is recorded",
     (const struct option_spec[]){
+        {"light", 0, NULL, "count every launch but time only a sample, for under 1%; needs no CUPTI"},
         {"duration", 'd', "TIME", "stop recording after this long, such as 10s; the program goes on"},
         {"api", 0, "work|all|none",
          "which CUDA calls to keep: those that do or await work (default), all, or none"},

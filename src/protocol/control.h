@@ -28,7 +28,7 @@ enum command {
     COMMAND_START,    /* Begin a recording, then open the gate. */
     COMMAND_DRAIN,    /* Flush, and say whether finalizing is worth a try. */
     COMMAND_FINALIZE, /* Every thread is at the gate: finalize if the GPU is idle in time, then open it. */
-    COMMAND_SLEEP,    /* End the recording and stay subscribed. */
+    COMMAND_SLEEP,    /* End the recording and stay subscribed. The light engine leaves altogether. */
 };
 
 enum reply {

@@ -38,6 +38,15 @@ void settings_default(struct settings *settings)
     }
 }
 
+const char *settings_need_cupti(const struct settings *settings)
+{
+    return *settings->metrics         ? "--metrics"
+           : settings->gpu_metrics_ns ? "--gpu-metrics"
+           : settings->pc_sampling    ? "--pc-sampling"
+           : settings->api == API_ALL ? "--api all"
+                                      : NULL;
+}
+
 static bool set_choice(const char *const *words, const char *value, int64_t *choice, struct error *err)
 {
     for (int64_t i = 0; words[i]; i++) {

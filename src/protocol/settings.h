@@ -25,6 +25,9 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     NUMBER(max_bytes, MAX_SIZE, text_to_size, 0) \
     NUMBER(segment_bytes, SEGMENT_SIZE, text_to_size, 0) /* 0 for one file. */ \
     NUMBER(device_buffer_bytes, DEVICE_BUFFER_SIZE, text_to_size, 0) \
+    CHOICE(light, LIGHT, 0, "off", "on") /* The engine that needs no CUPTI. */ \
+    TEXT(other_engine, OTHER_ENGINE, 1024) /* Why the engine that was asked for is not the one that runs. */ \
+    TEXT(other_tool, OTHER_TOOL, PATH_MAX) /* The library that the driver would have loaded in the agent's place. */ \
     CHOICE(api, API, API_WORK, "work", "all", "none", "runtime", "driver") \
     CHOICE(gpu, GPU_TRACE, 1, "off", "on") \
     CHOICE(graphs, GRAPHS, GRAPHS_BY_NODE, "nodes", "sample") \
@@ -65,6 +68,8 @@ struct settings {
 #define SETTINGS_PREFIX "WARPSPY_"
 
 void settings_default(struct settings *settings);
+/* The option that asks for what only CUPTI can give; NULL if there is none. */
+const char *settings_need_cupti(const struct settings *settings);
 bool settings_has(const char *name);
 /* `name` is without the prefix. The error says what is allowed, and leaves naming the setting to the caller.
  */

@@ -149,7 +149,7 @@ def test_cupti_is_not_started_beside_work_that_does_not_finish():
     with target("launch=k,1,50s print=stuck sync", status=-9) as job:
         job.stdout.readline()
         eventually(lambda: "(scripted) S" in Path(f"/proc/{job.pid}/stat").read_text())
-        assert "does not finish" in attach(job.pid, "--hold-limit", "100ms", status=1)
+        assert "does not finish" in attach(job.pid, "--hold-limit", "100ms", "--full", status=1)
         assert job.poll() is None and not list(Path("profile").glob("*.wspy"))
         job.kill()
 
@@ -216,8 +216,8 @@ def test_root_attaches_to_another_user_who_cannot_attach_back():
         assert "belongs to another user" in said and "sudo" in said
 
 
-def refusal(job, **options):
-    said = attach(job.pid, status=1, **options)
+def refusal(job, *words, **options):
+    said = attach(job.pid, *words, status=1, **options)
     assert untouched(job.pid) and not list(Path("profile").glob("*.wspy"))
     return said
 
@@ -288,20 +288,20 @@ def test_refusal_of_a_foreign_program(flags, words):
 def test_refusal_when_no_cupti_suits_the_driver():
     with target() as job:
         old = {**standin(driver_version=12040), "XDG_CACHE_HOME": Path.cwd()}
-        said = refusal(job, env=old)
+        said = refusal(job, "--full", env=old)
         assert "needs a CUDA 13 driver" in said and "pip install" in said
 
 
 def test_refusal_under_another_tool():
     with target(env={"CUDA_INJECTION64_PATH": BUILD / "injection" / "libguest.so"}) as job:
-        assert "another CUDA tool" in refusal(job)
+        assert "another CUDA tool" in refusal(job, "--full")
 
 
 def test_refusal_when_the_program_holds_cupti_leaves_no_recording():
     with target(f"subscribe {BUSY}", env={"LD_PRELOAD": STANDIN / "libcupti.so.13"}) as job:
         job.stdout.readline()
         for _ in range(2):
-            assert "another profiler in the process" in attach(job.pid, status=1)
+            assert "another profiler in the process" in attach(job.pid, "--full", status=1)
         assert not list(Path("profile").glob("*.wspy"))
 
 

@@ -20,7 +20,7 @@ ASLEEP = {"CUDA_INJECTION64_PATH": AGENT}
 
 def refused(job, words="does not finish", **options):
     eventually(Path("persisting").exists)
-    said = attach(job.pid, "--hold-limit", "100ms", status=1, **options)
+    said = attach(job.pid, "--hold-limit", "100ms", "--full", status=1, **options)
     return words in said and job.poll() is None
 
 

@@ -51,15 +51,6 @@ def test_pytorch_with_loader_workers():
         job.finish()
 
 
-def test_a_job_inside_torch_profiler_is_refused_and_keeps_its_data():
-    python_with("torch")
-    with Job(*COMMANDS["pytorch"], "profiler") as job:
-        job.await_ready()
-        done = job.attach("profile", "-d", "100ms")
-        assert done.status == 1 and "another profiler" in done.said
-        job.finish()
-
-
 def test_a_deep_queue_is_left_dormant_unless_the_limit_is_raised():
     with Job(STEADY, "deep") as job:
         job.await_ready()
@@ -88,7 +79,7 @@ def test_a_job_with_a_persistent_kernel_and_a_graph_is_refused_and_runs_on(way):
             assert visit(job, "100ms", *PATIENT)[0].detached
             job.read()
             time.sleep(0.1)
-        done = job.attach("refused", "-d", "100ms", wrapper=[WITHOUT_PTRACE] if asleep else [])
+        done = job.attach("refused", "-d", "100ms", "--full", wrapper=[WITHOUT_PTRACE] if asleep else [])
         assert done.status == 1 and "does not finish" in done.said, done.said
         job.finish()
 
@@ -111,7 +102,7 @@ def test_a_capture_that_began_earlier_survives():
     with Job(STEADY, "capture") as job:
         job.await_ready()
         assert visit(job, "200ms", *PATIENT)[0].detached
-        done = job.attach("again", "-d", "100ms", "--hold-limit", "2s")
+        done = job.attach("again", "--full", "-d", "100ms", "--hold-limit", "2s")
         assert done.status == 1 and "being captured" in done.said, done.said
         job.finish()
 

@@ -140,13 +140,17 @@ void standin_drain(void);
 /* Begins the definition of an entry point in the driver's form, which calls its body through a pointer. */
 #define ENTRY(name, ...) \
     static CUresult body_##name(__VA_ARGS__); \
-    __attribute__((used, visibility("hidden"))) __typeof__(body_##name) *slot_##name = body_##name; \
+    __attribute__((used, visibility("hidden"), section("slots"))) __typeof__(body_##name) *slot_##name = \
+        body_##name; \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n.cfi_startproc\n" \
             "cmpl $0x321cba00, standin_shut_down(%rip)\nje 1f\n1: push %rbp\n.cfi_def_cfa_offset 16\n" \
             ".cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\nsub $8, %rsp\n" \
             ".irp at, 48, 40, 32, 24, 16\npush \\at(%rbp)\n.endr\ncall *slot_" #name "(%rip)\n" \
             "leave\n.cfi_def_cfa %rsp, 8\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection"); \
     static CUresult body_##name(__VA_ARGS__)
+
+/* How many of those pointers lead out of the driver. */
+int standin_redirected(void);
 
 void standin_enter(struct call *call);
 int standin_exit(struct call *call, int result);

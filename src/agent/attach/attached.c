@@ -10,6 +10,7 @@
 #include "agent/cupti/loaded.h"
 #include "agent/feature.h"
 #include "agent/features/obstacles.h"
+#include "agent/light/engine.h"
 #include "agent/session/record.h"
 #include "agent/session/session.h"
 #include "agent/session/ticker.h"
@@ -44,6 +45,8 @@ static bool may_have_missed_work(void)
 static enum reply begin(const struct settings *settings, bool in_cuda_start, bool all_held, struct error *err)
 {
     int count;
+    if (settings->light)
+        return session_start(&engine_light, settings, ORIGIN_ATTACH, err) ? REPLY_DONE : REPLY_REFUSED;
     if (!in_cuda_start && agent.driver.cuDeviceGetCount(&count) != CUDA_SUCCESS) {
         error_set(err, "it has loaded the driver but has not started CUDA");
         return REPLY_NOT_YET;
@@ -66,14 +69,14 @@ enum reply attached_start(const struct settings *settings, bool in_cuda_start, b
     drain_end();
     if (reply != REPLY_DONE)
         return reply;
-    bool late = !in_cuda_start && may_have_missed_work();
+    bool late = !in_cuda_start && (settings->light || may_have_missed_work());
     record_fact("late_start", late ? "yes" : "no");
     if (late)
-        record_notice(
-            SEVERITY_INFO,
-            "late start: CUDA was running before warpspy came, so earlier work and allocations are "
-            "missing, as are work that was queued by then and the origins of existing graphs' nodes%s",
-            getenv("NVTX_INJECTION64_PATH") ? "" : ". NVTX ranges cannot be seen after an attach");
+        record_notice(SEVERITY_INFO,
+                      "late start: CUDA was running before warpspy came, so earlier work and allocations are "
+                      "missing, as are work that was queued by then and %s%s",
+                      settings->light ? "what existing graphs hold" : "the origins of existing graphs' nodes",
+                      getenv("NVTX_INJECTION64_PATH") ? "" : ". NVTX ranges cannot be seen after an attach");
     return REPLY_DONE;
 }
 

@@ -4,6 +4,7 @@
 #include "agent/attach/drain.h"
 #include "agent/attach/gate.h"
 #include "agent/cupti/loaded.h"
+#include "agent/light/engine.h"
 #include "agent/session/session_file.h"
 #include "agent/session/thread.h"
 #include "agent/session/worker.h"
@@ -81,7 +82,11 @@ static enum reply prepare(struct error *err)
         return REPLY_REFUSED;
     }
     bool loaded_before = cupti.handle;
-    if (!read_settings(err) || !loaded_ensure(settings.cupti, err))
+    if (!read_settings(err))
+        return REPLY_REFUSED;
+    if (settings.light)
+        return REPLY_DONE;
+    if (!loaded_ensure(settings.cupti, err))
         return REPLY_REFUSED;
     if (!loaded_before) /* Ours must be newer than CUPTI's, to run first. */
         atexit(on_exit_begun);
@@ -125,6 +130,10 @@ static enum reply obey(enum command command, struct error *err)
         control_open_gate(&block->gate);
     } else {
         go_dormant();
+        if (!engine_light_is_out()) {
+            error_set(err, "a call of the driver does not return");
+            reply = REPLY_NOT_YET;
+        }
     }
     return reply;
 }

@@ -264,7 +264,8 @@ static void convert_stream(const CUpti_ActivityStream *record)
 void convert_record(const CUpti_Activity *record)
 {
     const void *any = record;
-    if (!atomic_load_explicit(&record_ring, memory_order_relaxed))
+    /* A dormant CUPTI may still deliver while the light engine records. */
+    if (!atomic_load_explicit(&record_ring, memory_order_relaxed) || agent.settings.light)
         return;
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:

@@ -11,6 +11,7 @@
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/replays.h"
 #include "agent/cupti/waits.h"
+#include "agent/session/describe.h"
 #include "agent/session/timebase.h"
 
 #include <inttypes.h>
@@ -55,8 +56,7 @@ static void describe(void)
     record_fact("cupti", cupti.path);
     cupti_version_text(cupti.version, version);
     record_fact("cupti_version", version);
-    snprintf(version, sizeof version, "%d.%d", agent.driver.version / 1000, agent.driver.version / 10 % 100);
-    record_fact("driver_version", version);
+    describe_driver();
 }
 
 static int64_t read_clock(void)

@@ -10,10 +10,16 @@ struct reading {
     int64_t before, started, returned, stopped;
     int64_t first, second; /* When the events came. */
     bool blocks;           /* The work's call may have waited for the work. */
-    bool
-        slow_call; /* It is a graph's under CUPTI: long, and about as much of it after the start as before. */
+    bool slow_call; /* It is a graph's under CUPTI: long, and the graph starts about halfway through. */
 };
 
-/* Sets the times of the work, and what was subtracted. */
-void excess_remove(const struct reading *reading, enum row_kind kind, struct work_row *work,
-                   struct sampling_row *sampling);
+/* The time between two events that a context runs back to back. Zero-initialise it. */
+struct event_gap {
+    int64_t ns, count;
+};
+void excess_note_gap(struct event_gap *gap, int64_t ns);
+
+/* Sets the times of the work, and what was subtracted. False if the reading says too little to be a sample.
+ */
+bool excess_remove(const struct reading *reading, const struct event_gap *gap, enum row_kind kind,
+                   struct work_row *work, struct sampling_row *sampling);

@@ -4,7 +4,7 @@
 #include "agent/events/excess.h"
 #include "agent/events/gpu_clock.h"
 
-enum lap_event { LAP_START, LAP_STOP, LAP_MARK, LAP_EVENTS };
+enum lap_event { LAP_START, LAP_STOP, LAP_GAP, LAP_MARK, LAP_EVENTS };
 
 /* A context that has events of ours. */
 struct course {
@@ -13,6 +13,7 @@ struct course {
     bool closing;
     struct lap *idle;
     struct gpu_clock clock;
+    struct event_gap gap;
 };
 
 /* One use of events: two round a piece of work, or one behind it. */
@@ -25,6 +26,7 @@ struct lap {
 
     CUstream stream;
     struct reading reading;
+    int64_t gap_recorded; /* When the call for a third event, behind the second, returned; or 0. */
     uint32_t epoch;
     bool said_late;
     void (*on_timed)(uint64_t key, int64_t ns);

@@ -8,7 +8,7 @@
 
 #define MOST_LANES 1024
 #define CLOSE_PATIENCE_NS NS_PER_S
-#define LATE_NS (250 * NS_PER_MS)
+#define LAPS_PER_GAP 32
 
 /* The laps in flight on one stream, in order. */
 struct lane {
@@ -36,13 +36,18 @@ static bool is_wanted(const struct lap *lap)
     return lap->epoch == atomic_load_explicit(&record_epoch, memory_order_relaxed);
 }
 
-static void give_up(struct lap *lap)
+static void record_untimed(struct lap *lap)
 {
     if (lap->kind != ROW_PROGRESS && is_wanted(lap)) {
         lap->row.work.flags |= WORK_COUNTED;
         memset(&sampling_of(lap)->weight, 0xff, sizeof(double));
         record_put(lap->kind, &lap->row, row_bytes(lap->kind));
     }
+}
+
+static void give_up(struct lap *lap)
+{
+    record_untimed(lap);
     laps_give_back(lap);
 }
 
@@ -99,6 +104,9 @@ void stopwatch_stop(struct lap *lap, struct quick_clock *clock)
     lap->reading.returned = quick_clock_read(clock);
     bool put = is_wanted(lap) && put_event(lap, LAP_STOP);
     lap->reading.stopped = quick_clock_read(clock);
+    static _Atomic uint64_t stops;
+    lap->gap_recorded =
+        put && ++stops % LAPS_PER_GAP == 0 && put_event(lap, LAP_GAP) ? quick_clock_read(clock) : 0;
     if (put)
         hand_in(lap);
     else
@@ -169,25 +177,38 @@ static void note_unfinished(struct lap *lap)
     lap->said_late = true;
 }
 
+static CUresult time_between(const struct lap *lap, enum lap_event from, enum lap_event to, int64_t *ns)
+{
+    float ms = 0;
+    CUresult result = api.cuEventElapsedTime(&ms, lap->events[from], lap->events[to]);
+    *ns = max64((int64_t)((double)ms * NS_PER_MS), 0);
+    return result;
+}
+
 static CUresult read_times(struct lap *lap)
 {
-    float ms;
     struct reading *reading = &lap->reading;
-    CUresult result = api.cuEventElapsedTime(&ms, lap->events[LAP_START], lap->events[LAP_STOP]);
+    struct course *course = lap->course;
+    int64_t measured, gap;
+    CUresult result = time_between(lap, LAP_START, LAP_STOP, &measured);
     if (result != CUDA_SUCCESS)
         return result;
-    int64_t measured = max64((int64_t)((double)ms * NS_PER_MS), 0);
-    reading->second = gpu_clock_read(&lap->course->clock, &lap->events[LAP_STOP],
+    bool has_gap = lap->gap_recorded && time_between(lap, LAP_STOP, LAP_GAP, &gap) == CUDA_SUCCESS;
+    reading->second = gpu_clock_read(&course->clock, &lap->events[LAP_STOP],
                                      max64(reading->before + measured, reading->returned), timebase_now());
     if (reading->second == UNKNOWN)
         return CUDA_ERROR_UNKNOWN;
     reading->first = reading->second - measured;
-    excess_remove(reading, lap->kind, &lap->row.work, sampling_of(lap));
-    if (!is_wanted(lap))
-        return CUDA_SUCCESS;
-    record_put(lap->kind, &lap->row, row_bytes(lap->kind));
-    if (lap->on_timed)
-        lap->on_timed(lap->key, lap->row.work.end - lap->row.work.start);
+    if (has_gap && reading->second > lap->gap_recorded) /* Else it shows only how fast the host was. */
+        excess_note_gap(&course->gap, gap);
+    if (!excess_remove(reading, &course->gap, lap->kind, &lap->row.work, sampling_of(lap))) {
+        record_untimed(lap);
+        note_progress(lap, lap->row.work.correlation, true);
+    } else if (is_wanted(lap)) {
+        record_put(lap->kind, &lap->row, row_bytes(lap->kind));
+        if (lap->on_timed)
+            lap->on_timed(lap->key, lap->row.work.end - lap->row.work.start);
+    }
     return CUDA_SUCCESS;
 }
 
@@ -213,7 +234,7 @@ static CUresult advance(struct lane *lane)
     return CUDA_SUCCESS;
 }
 
-static void poll_lanes(void)
+static void poll_lanes(bool leaving)
 {
     for (struct lap *lap = laps_collect(), *next; lap; lap = next) {
         next = lap->next;
@@ -224,7 +245,7 @@ static void poll_lanes(void)
         bool last_chance = lane->first->course->closing;
         bool waiting = advance(lane) == CUDA_ERROR_NOT_READY;
         if (waiting &&
-            (last_chance || (!lane->first->said_late && now - lane->first->reading.stopped > LATE_NS)))
+            (leaving || (!lane->first->said_late && now - lane->first->reading.stopped > STOPWATCH_LATE_NS)))
             note_unfinished(lane->first);
         while (lane->first && (last_chance || !waiting))
             give_up(leave_lane(lane));
@@ -233,21 +254,31 @@ static void poll_lanes(void)
     }
 }
 
-void stopwatch_poll(void)
+static void try_to_poll(bool leaving)
 {
     if (!stopwatch_in_flight() || pthread_mutex_trylock(&polling) != 0)
         return;
     struct manners manners = api_begin();
-    poll_lanes();
+    poll_lanes(leaving);
     api_end(manners);
     pthread_mutex_unlock(&polling);
 }
 
-static void drop_and_unlock(CUcontext context, int64_t device)
+void stopwatch_poll(void)
+{
+    try_to_poll(false);
+}
+
+void stopwatch_poll_last(void)
+{
+    try_to_poll(true);
+}
+
+static void drop_and_unlock(CUcontext context, int64_t device, bool leaving)
 {
     if (laps_begin_closing(context, device)) {
         struct manners manners = api_begin();
-        poll_lanes();
+        poll_lanes(leaving);
         laps_finish_closing();
         api_end(manners);
     }
@@ -257,7 +288,7 @@ static void drop_and_unlock(CUcontext context, int64_t device)
 void stopwatch_drop(CUcontext context, int64_t device)
 {
     pthread_mutex_lock(&polling);
-    drop_and_unlock(context, device);
+    drop_and_unlock(context, device, false);
 }
 
 bool stopwatch_open(struct error *err)
@@ -273,6 +304,6 @@ bool stopwatch_close(void)
     laps_allow(false);
     if (pthread_mutex_timedlock(&polling, &deadline) != 0)
         return false;
-    drop_and_unlock(NULL, UNKNOWN);
+    drop_and_unlock(NULL, UNKNOWN, true);
     return true;
 }

@@ -10,6 +10,9 @@
 
 #include <cuda.h>
 
+#define STOPWATCH_LATE_NS (250 * NS_PER_MS) /* Work that takes longer is reported as unfinished meanwhile. \
+                                             */
+
 struct timing {
     CUcontext context;  /* The stream's. */
     CUstream stream;    /* CU_STREAM_PER_THREAD, not NULL, where that is meant. */
@@ -41,6 +44,8 @@ void stopwatch_mark(CUcontext context, CUstream stream, const struct work_row *w
 int64_t stopwatch_in_flight(void);
 /* Records what has finished, unless another thread is doing that. */
 void stopwatch_poll(void);
+/* The same for a process that is about to end: it notes how far each stream has got. */
+void stopwatch_poll_last(void);
 /* Call before a context may end. Polls, gives up on the rest and destroys the events: of this context or,
  * with NULL, of all on this device or, with UNKNOWN, of all. */
 void stopwatch_drop(CUcontext context, int64_t device);

@@ -203,4 +203,5 @@ static void forked(void)
     thread_count = 0;
 }
 
-const struct feature feature_cpu_sampling = {.start = start, .tick = tick, .stop = stop, .forked = forked};
+const struct feature feature_cpu_sampling = {
+    .any_engine = true, .start = start, .tick = tick, .stop = stop, .forked = forked};

@@ -45,4 +45,4 @@ static bool start(void)
     return false;
 }
 
-const struct feature feature_exits = {.start = start};
+const struct feature feature_exits = {.any_engine = true, .start = start};

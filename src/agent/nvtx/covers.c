@@ -11,7 +11,7 @@
 #define MOST_CREDIT 32768
 #define CREDIT_PER_RANGE 16
 
-_Atomic uint64_t covers_version = 1;
+HOT_DATA _Atomic uint64_t covers_version = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct covers covers;

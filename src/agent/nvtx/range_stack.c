@@ -106,7 +106,7 @@ static void borrow(struct thread *thread, const struct caller *lender)
     reverse(thread->ranges, thread->ranges + thread->range_count);
 }
 
-void range_stack_update(struct thread *thread)
+__attribute__((noinline)) void range_stack_update(struct thread *thread)
 {
     struct autograd *autograd = &thread->autograd;
     if (autograd->is_worker)

@@ -70,7 +70,19 @@ void describe_process(void)
     record_fact("warpspy_version", WARPSPY_VERSION);
     if (*agent.settings.command)
         record_fact(LAUNCH_FACT, agent.settings.command);
+    if (*agent.settings.other_engine)
+        record_notice(SEVERITY_WARNING, "%s", agent.settings.other_engine);
+    if (*agent.settings.other_tool)
+        record_notice(SEVERITY_INFO, "%s ran too. If it follows NVTX, the ranges went to it",
+                      agent.settings.other_tool);
     settings_each(&agent.settings, note_api_mode, NULL);
     if (agent.settings.delay_ns || agent.settings.duration_ns || !agent.settings.from_start)
         record_fact("window", agent.settings.from_start ? "timed" : "cudaProfilerStart");
+}
+
+void describe_driver(void)
+{
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d", agent.driver.version / 1000, agent.driver.version / 10 % 100);
+    record_fact("driver_version", version);
 }

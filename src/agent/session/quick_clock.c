@@ -20,7 +20,7 @@ static void measure_rate(struct quick_clock *clock)
     }
 }
 
-int64_t quick_clock_anchor(struct quick_clock *clock)
+COLD_PATH int64_t quick_clock_anchor(struct quick_clock *clock)
 {
     if (!clock->ns_per_cycle)
         measure_rate(clock);

@@ -1,14 +1,14 @@
 /* The recording's clock, for a thread that reads it many times in a burst.
  *
- * Within some 20 µs of a real reading, time is carried forward with the processor's cycle counter, at a third
- * of the cost. So short a reach bounds the error whatever that counter does. */
+ * Within some 0.4 ms of a real reading, time is carried forward with the processor's cycle counter, at a
+ * third of the cost. So short a reach bounds the error whatever that counter does. */
 #pragma once
 
 #include "agent/session/timebase.h"
 #include "arch/inline.h"
 #include "base/clock.h"
 
-#define QUICK_CLOCK_REACH (1 << 16) /* Cycles. */
+#define QUICK_CLOCK_REACH (1 << 20) /* Cycles. */
 #define QUICK_CLOCK_SCALE 16        /* Bits of fraction in `ns_per_cycle`. */
 
 /* One for each thread. Zero-initialise it. */

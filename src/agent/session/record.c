@@ -24,9 +24,10 @@ static _Alignas(4096) struct memory_slot memory[MEMORY_SLOTS];
 static _Atomic uint32_t last_string, last_frame;
 static _Atomic bool congested;
 
-struct ring *_Atomic record_ring;
+HOT_DATA struct ring *_Atomic record_ring;
 struct worker *_Atomic record_writer;
-_Atomic uint32_t record_epoch = 1;
+HOT_DATA _Atomic uint32_t record_epoch = 1;
+_Atomic uint32_t record_names_version;
 
 static struct ring *current_ring(void)
 {
@@ -202,6 +203,7 @@ void record_forget_names(void)
         atomic_store_explicit(&slot->id, 0, memory_order_relaxed);
         atomic_store_explicit(&slot->check, 0, memory_order_relaxed);
     }
+    record_names_version++;
 }
 
 void record_reset(void)

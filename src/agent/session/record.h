@@ -32,5 +32,6 @@ extern _Atomic uint32_t record_epoch;
 uint32_t record_next_string_id(void);
 /* Makes all threads define their names anew. The ids that they hold stay valid. */
 void record_forget_names(void);
+extern _Atomic uint32_t record_names_version; /* Rises each time. */
 /* Sends rows nowhere, and forgets all ids. */
 void record_reset(void);

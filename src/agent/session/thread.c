@@ -46,6 +46,7 @@ static struct thread *create(void)
         return NULL;
     memset(thread, 0, sizeof *thread);
     thread->id = gettid();
+    thread->random = arch_cycles();
     pthread_once(&once, make_exit_key);
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
@@ -78,6 +79,7 @@ static void join_session(struct thread *thread)
     thread->replay = (struct replay_call){0};
     thread->noted_correlation = UNKNOWN;
     thread->covers_version = 0;
+    thread->light = (struct light_thread){0};
     autograd_join(&thread->autograd, epoch);
     memset(thread->streams, 0, sizeof thread->streams);
     thread_publish_ranges(thread, 0);

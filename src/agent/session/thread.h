@@ -6,7 +6,7 @@
 #include "agent/session/record.h"
 #include "cuda/cupti.h"
 
-#define THREAD_STREAM_CACHE 8
+#define THREAD_STREAM_CACHE 64
 #define RANGE_BORROWED UINT64_MAX /* Pushed by the thread that an autograd thread works for. */
 
 struct open_range {
@@ -22,6 +22,21 @@ struct known_stream {
     CUstream stream;
     uint32_t generation;
     int64_t id;
+    /* For the light engine alone. */
+    int64_t context_id, device;
+    uint32_t unmarked; /* Pieces of work since the last event of ours. */
+    uint32_t waits;    /* Of the thread, when it launched `unproven`: see light/queues.h. */
+    CUfunction unproven;
+};
+
+/* For light/queues.c and light/stalls.c. */
+struct light_thread {
+    uint64_t streams_used; /* A bit for each in the cache. */
+    int64_t last_work;     /* A correlation id. */
+    CUfunction unproven;   /* The last such function since the thread's last wait. */
+    int64_t unproven_work, unproven_stream;
+    bool on_several; /* There were others, on other streams. */
+    uint32_t waits;
 };
 
 /* What a call in progress means to cupti/replays.c. */
@@ -36,6 +51,8 @@ struct thread {
     int64_t id;
     uint32_t epoch;
     struct quick_clock clock;
+    uint64_t random;
+    struct light_thread light;
     struct ring *ring;
     struct ring_thread *slot; /* Never NULL: `spare` when the ring has none free. */
     bool busy;                /* In the agent, or one of ours: its CUDA calls are not recorded. */
@@ -50,7 +67,6 @@ struct thread {
     int context_calls; /* In progress, that hold off flushes. */
     int64_t sync_start;
     struct replay_call replay;
-    struct known_stream streams[THREAD_STREAM_CACHE];
 
     struct open_range *ranges;
     size_t range_count, range_capacity, foreign_count; /* The last are those that it did not push. */
@@ -61,6 +77,7 @@ struct thread {
     uint64_t lender_version;
     struct autograd autograd;
 
+    struct known_stream streams[THREAD_STREAM_CACHE];
     struct ring_thread spare;
 };
 

@@ -6,7 +6,7 @@
 #include "agent/session/timebase.h"
 #include "base/clock.h"
 
-_Atomic int64_t window_closed_at;
+HOT_DATA _Atomic int64_t window_closed_at;
 
 static _Atomic bool delayed, ended, program_wants_it, noted;
 static int64_t started; /* On the steady clock. */

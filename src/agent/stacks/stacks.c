@@ -18,7 +18,7 @@ void stacks_start(void)
         native_stack_start();
 }
 
-int64_t stacks_here(void)
+__attribute__((noinline)) int64_t stacks_here(void)
 {
     int64_t mode = agent.settings.stacks;
     int64_t frame = with_python ? python_stack_here() : 0;

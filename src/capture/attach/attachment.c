@@ -60,16 +60,16 @@ static bool reach(struct attachment *attachment, struct settings *settings, stru
 {
     pid_t pid = attachment->pid;
     struct precheck precheck;
-    if (!precheck_process(pid, &precheck, err))
+    if (!precheck_process(pid, &precheck, err) || (!settings->light && !precheck_no_rival(&precheck, err)))
         return false;
     enum channel_outcome outcome = await_channel(attachment, precheck.agent_is_due ? BLOCK_WAIT_NS : 0, err);
     if (outcome == CHANNEL_FAILED || (outcome == CHANNEL_ABSENT && !precheck_ptrace(pid, err)) ||
-        !precheck_choose_cupti(pid, &precheck, settings->cupti, err))
+        (!settings->light && !precheck_choose_cupti(pid, &precheck, settings->cupti, err)))
         return false;
     if (!precheck.shares_our_files) {
         attachment->stage = stage_open(pid, settings->output, err);
         if (!attachment->stage ||
-            (*settings->cupti && !stage_library(attachment->stage, settings->cupti, err)))
+            (!settings->light && *settings->cupti && !stage_library(attachment->stage, settings->cupti, err)))
             return false;
     }
     return outcome == CHANNEL_OPEN || inject(attachment, &precheck, err);
@@ -124,6 +124,9 @@ static bool start(struct attachment *attachment, const struct settings *settings
         return false;
     atomic_store(&gate_of(attachment)->longest_ns, 0);
     gate_of(attachment)->limit_ns = attachment->hold_limit_ns;
+    if (settings->light) /* It holds no thread. */
+        return channel_ask(&attachment->channel, COMMAND_PREPARE, ANSWER_NS, err) == REPLY_DONE &&
+               channel_ask(&attachment->channel, COMMAND_START, ANSWER_NS, err) == REPLY_DONE;
     for (int64_t began = clock_steady(), respite = LEAST_RESPITE_NS;; clock_sleep(respite)) {
         enum reply reply = channel_ask(&attachment->channel, COMMAND_PREPARE, ANSWER_NS, err);
         bool young = reply == REPLY_NOT_YET;
@@ -150,19 +153,36 @@ static bool find_recording(struct attachment *attachment, const char *folder, st
     return attachment->recording;
 }
 
+static bool begin_with(struct attachment *attachment, struct settings settings, const char *folder,
+                       struct error *err)
+{
+    attachment->light = settings.light;
+    if (reach(attachment, &settings, err) && start(attachment, &settings, err) &&
+        find_recording(attachment, folder, err))
+        return true;
+    channel_close(&attachment->channel);
+    stage_close(attachment->stage);
+    attachment->stage = NULL;
+    return false;
+}
+
 bool attachment_begin(struct attachment *attachment, pid_t pid, const struct attach_options *options,
                       struct error *err)
 {
     struct settings settings = options->settings;
+    struct error unused;
     *attachment =
         (struct attachment){pid, options->hold_limit_ns ? options->hold_limit_ns : DEFAULT_HOLD_LIMIT_NS,
                             .channel.fd = -1, .has_stacks = settings.stacks || settings.cpu_sample_hz};
-    if (reach(attachment, &settings, err) && start(attachment, &settings, err) &&
-        find_recording(attachment, options->settings.output, err))
+    if (begin_with(attachment, settings, options->settings.output, err))
         return true;
-    channel_close(&attachment->channel);
-    stage_close(attachment->stage);
-    return false;
+    if (!options->either_engine)
+        return false;
+    settings.light = !settings.light;
+    error_set(&attachment->other_engine, "%s, because %s",
+              settings.light ? "recorded lightly" : "recorded with CUPTI", err->text);
+    snprintf(settings.other_engine, sizeof settings.other_engine, "%s", attachment->other_engine.text);
+    return begin_with(attachment, settings, options->settings.output, &unused);
 }
 
 bool attachment_tend(struct attachment *attachment)
@@ -186,17 +206,25 @@ static enum reply try_to_finalize(struct attachment *attachment, struct error *w
     return reply;
 }
 
-static struct parting leave(struct attachment *attachment)
+static enum reply take_cupti_out(struct attachment *attachment, struct error *why)
 {
-    struct parting parting = {PARTING_DETACHED};
-    struct error why, unused;
+    struct error unused;
     enum reply reply = REPLY_NOT_YET;
     for (int attempt = 0; attempt < LEAVE_ATTEMPTS && reply == REPLY_NOT_YET; attempt++) {
         clock_sleep(attempt * RESPITE_NS);
-        reply = try_to_finalize(attachment, &why);
+        reply = try_to_finalize(attachment, why);
     }
     if (reply != REPLY_DONE)
         channel_ask(&attachment->channel, COMMAND_SLEEP, ANSWER_NS, &unused);
+    return reply;
+}
+
+static struct parting leave(struct attachment *attachment)
+{
+    struct parting parting = {PARTING_DETACHED};
+    struct error why;
+    enum reply reply = attachment->light ? channel_ask(&attachment->channel, COMMAND_SLEEP, ANSWER_NS, &why)
+                                         : take_cupti_out(attachment, &why);
     int64_t held = max64(attachment->borrowed_ns, atomic_load(&gate_of(attachment)->longest_ns));
     for (int64_t deadline = clock_steady() + ANSWER_NS;
          attachment->channel.block->exiting && attachment_tend(attachment) && clock_steady() < deadline;)
@@ -209,6 +237,12 @@ static struct parting leave(struct attachment *attachment)
         return parting;
     }
     parting.kind = PARTING_DORMANT;
+    if (attachment->light) {
+        snprintf(parting.text, sizeof parting.text,
+                 "left dormant, because %s. A few events stay in the process until a later attach detaches",
+                 why.text);
+        return parting;
+    }
     snprintf(
         parting.text, sizeof parting.text,
         "left dormant, because %s. Recording has stopped, but CUPTI stays in the process and its launches "

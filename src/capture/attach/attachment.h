@@ -10,10 +10,11 @@ struct attach_options {
     struct settings
         settings;          /* `output` is an absolute folder; `cupti` is what the user named, if anything. */
     int64_t hold_limit_ns; /* For any one wait of any thread; 0 for the default. */
+    bool either_engine;    /* If the one in the settings cannot start, the other may. */
 };
 
 enum parting_kind {
-    PARTING_DETACHED, /* CUPTI is out of the process. */
+    PARTING_DETACHED, /* The engine is out of the process. */
     PARTING_DORMANT,  /* Recording has stopped, and CUPTI is still in. */
     PARTING_ENDED,    /* The process went first. */
 };
@@ -29,8 +30,9 @@ struct attachment {
     struct channel channel;
     struct stage *stage; /* NULL for a process that can use our own files. */
     char *recording;
-    bool has_stacks;
-    int64_t borrowed_ns; /* How long the injection kept a thread. */
+    bool has_stacks, light;
+    struct error other_engine; /* Why that runs; empty if it does not. */
+    int64_t borrowed_ns;       /* How long the injection kept a thread. */
 };
 
 /* On failure there is nothing to free, and `err` gives the reason as a clause about "it". */

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/cuda_use.h"
+#include "capture/install.h"
 
 #include <errno.h>
 #include <fcntl.h>

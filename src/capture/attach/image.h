@@ -8,7 +8,6 @@
 #include <elfutils/libdwfl.h>
 
 #define CUPTI_LIBRARY_PREFIX "libcupti"
-#define AGENT_LIBRARY_PREFIX "libwarpspy-agent"
 
 enum code_kind {
     CODE_PROGRAM,

@@ -5,6 +5,7 @@
 #include "capture/attach/image.h"
 #include "capture/attach/permission.h"
 #include "capture/cupti_check.h"
+#include "capture/install.h"
 #include "protocol/control.h"
 
 #include <errno.h>
@@ -47,15 +48,20 @@ static bool check_libraries(pid_t pid, const mappings *list, struct precheck *pr
     copy_mapped_path(list, CUPTI_LIBRARY_PREFIX, precheck->cupti);
     char *tool = proc_variable(pid, "CUDA_INJECTION64_PATH");
     bool ours = tool && text_starts(text_basename(tool), AGENT_LIBRARY_PREFIX);
-    bool rival = tool && *tool && !ours && proc_mapping_named(list, text_basename(tool));
-    if (rival)
-        error_set(err, "it was started under another CUDA tool (%s), and a process can have only one", tool);
+    if (tool && *tool && !ours && proc_mapping_named(list, text_basename(tool)))
+        snprintf(precheck->rival, sizeof precheck->rival, "%s", tool);
     free(tool);
     precheck->agent_is_due = ours;
     precheck->has_block = proc_find_fd(pid, CONTROL_LINK, 0) >= 0;
-    if (!rival && !precheck->has_block && cuda_use_is_recorded(pid))
-        return error_set(err, "it is being recorded already, by `warpspy run` or CUDA_PROFILE");
-    return !rival;
+    return precheck->has_block || !cuda_use_is_recorded(pid) ||
+           error_set(err, "it is being recorded already, by `warpspy run` or CUDA_PROFILE");
+}
+
+bool precheck_no_rival(const struct precheck *precheck, struct error *err)
+{
+    return !*precheck->rival ||
+           error_set(err, "it was started under another CUDA tool (%s), and only one can have CUPTI",
+                     precheck->rival);
 }
 
 static bool is_same_file(const char *ours, pid_t pid, const char *theirs)

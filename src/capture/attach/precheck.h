@@ -12,10 +12,13 @@ struct precheck {
     bool has_block;                        /* An agent in it is listening, so attaching needs no ptrace. */
     bool agent_is_due;                     /* It is loading the agent by itself, or has. */
     char agent[PATH_MAX], cupti[PATH_MAX]; /* The copies that it has mapped, or "". */
+    char rival[PATH_MAX];                  /* Another tool that the driver has loaded, or "". */
 };
 
 /* What any attach needs. */
 bool precheck_process(pid_t pid, struct precheck *precheck, struct error *err);
+/* What CUPTI needs besides. */
+bool precheck_no_rival(const struct precheck *precheck, struct error *err);
 /* What injecting and holding need besides. */
 bool precheck_ptrace(pid_t pid, struct error *err);
 /* `path` holds what the user named, if anything. It gets a copy that works, or "" if the process has one. */

@@ -71,6 +71,8 @@ static void *follow(void *context)
             folder_commit(watch->folder);
         target->phase = RECORDING;
         TELL(target->watcher, on_recording, target->pid, command, attachment.recording);
+        if (*attachment.other_engine.text)
+            TELL(target->watcher, on_other_engine, target->pid, attachment.other_engine.text);
         record(target, &attachment);
     } else {
         TELL(target->watcher, on_skipped, target->pid, command, err.text);
@@ -238,7 +240,8 @@ static void get_ready(struct watcher *watcher)
     char path[PATH_MAX];
     struct error limit;
     watcher->listener = listen_for_agents();
-    cupti_check_choose(*given ? given : NULL, NULL, path);
+    if (!watcher->watch->options.settings.light)
+        cupti_check_choose(*given ? given : NULL, NULL, path);
     TELL(watcher, on_ready, permission_explain(permission_here(), &limit) ? NULL : limit.text);
 }
 

@@ -17,6 +17,7 @@ struct watch {
     /* Each may be NULL. They are called one at a time, though not on one thread. */
     void (*on_ready)(void *context, const char *limit); /* `limit` is NULL, or why ptrace will not work. */
     void (*on_recording)(void *context, pid_t pid, const char *command, const char *recording);
+    void (*on_other_engine)(void *context, pid_t pid, const char *why);
     void (*on_skipped)(void *context, pid_t pid, const char *command, const char *reason);
     /* The recording is finished. `parting->text` says in a sentence how the process was left. */
     void (*on_complete)(void *context, pid_t pid, const char *recording, const struct parting *parting);

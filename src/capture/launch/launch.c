@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/secret.h"
+#include "base/text.h"
 #include "capture/install.h"
 #include "capture/launch/collector.h"
 #include "capture/launch/program.h"
@@ -66,9 +67,14 @@ static _Noreturn void become_program(struct run *run, int line)
     if (run->launch->no_children)
         run->settings.only_pid = getpid();
     note_command(run);
+    const char *tool = getenv("CUDA_INJECTION64_PATH");
+    bool shares =
+        run->settings.light && tool && *tool && !text_starts(text_basename(tool), AGENT_LIBRARY_PREFIX);
+    if (shares)
+        snprintf(run->settings.other_tool, sizeof run->settings.other_tool, "%s", tool);
     settings_each(&run->settings, export_setting, NULL);
     setenv("CUDA_INJECTION64_PATH", run->agent, 1);
-    if (run->settings.nvtx)
+    if (run->settings.nvtx && !(shares && getenv("NVTX_INJECTION64_PATH")))
         setenv("NVTX_INJECTION64_PATH", run->agent, 1);
     const char *preloaded = getenv("LD_PRELOAD");
     if (run->mpi_library) /* Last, because a sanitizer's library must be first. */
@@ -159,6 +165,24 @@ static bool find_mpi_library(struct run *run, struct error *err)
     return run->mpi_library;
 }
 
+static bool choose_cupti(struct run *run)
+{
+    struct launch_result *result = run->result;
+    const char *given = run->launch->settings.cupti[0] ? run->launch->settings.cupti : NULL;
+    result->check = cupti_check_choose(given, run->program.path, run->settings.cupti);
+    result->is_checked = true;
+    if (result->check.outcome == CUPTI_CHECK_BAD_CUPTI && given) {
+        result->problem = result->check.problem;
+        return false;
+    }
+    /* Without a verdict on the driver, as before mpirun reaches a GPU host, the agent searches for itself. */
+    if (result->check.outcome == CUPTI_CHECK_BAD_CUPTI)
+        snprintf(run->settings.cupti, sizeof run->settings.cupti, CUPTI_NO_SEARCH);
+    else if (result->check.outcome != CUPTI_CHECK_OK && !given)
+        run->settings.cupti[0] = '\0';
+    return true;
+}
+
 static bool prepare(struct run *run)
 {
     struct launch_result *result = run->result;
@@ -171,17 +195,8 @@ static bool prepare(struct run *run)
         return false;
     if (run->launch->annotate_mpi && !find_mpi_library(run, &result->problem))
         return false;
-    const char *given = run->launch->settings.cupti[0] ? run->launch->settings.cupti : NULL;
-    result->check = cupti_check_choose(given, run->program.path, run->settings.cupti);
-    if (result->check.outcome == CUPTI_CHECK_BAD_CUPTI && given) {
-        result->problem = result->check.problem;
+    if (!run->settings.light && !choose_cupti(run))
         return false;
-    }
-    /* Without a verdict on the driver, as before mpirun reaches a GPU host, the agent searches for itself. */
-    if (result->check.outcome == CUPTI_CHECK_BAD_CUPTI)
-        snprintf(run->settings.cupti, sizeof run->settings.cupti, CUPTI_NO_SEARCH);
-    else if (result->check.outcome != CUPTI_CHECK_OK && !given)
-        run->settings.cupti[0] = '\0';
     recovery_sweep();
     return true;
 }
@@ -202,8 +217,10 @@ struct launch_result launch_run(const struct launch *launch)
 
 const char *launch_why_empty(const struct launch_result *result)
 {
-    if (result->check.outcome == CUPTI_CHECK_NO_DRIVER || result->check.outcome == CUPTI_CHECK_NO_GPU)
-        return result->check.problem.text;
+    static struct cupti_check check;
+    check = result->is_checked ? result->check : cupti_check_run(NULL);
+    if (check.outcome == CUPTI_CHECK_NO_DRIVER || check.outcome == CUPTI_CHECK_NO_GPU)
+        return check.problem.text;
     return "the program never used CUDA, or used it only in a process that had lost warpspy's environment "
            "variables";
 }

@@ -35,6 +35,7 @@ struct launch_result {
     bool timed_out;
     bool interrupted; /* Someone asked it to end, by a signal. */
     bool failed;      /* on_failure was called. */
-    struct cupti_check
-        check; /* A missing driver or CUPTI does not stop the run: the program may bring its own. */
+    /* A missing driver or CUPTI does not stop the run: the program may bring its own. */
+    struct cupti_check check;
+    bool is_checked; /* The light engine starts without that. */
 };

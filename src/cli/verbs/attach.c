@@ -34,6 +34,7 @@ static int run(struct args *args)
                           .present = true,
                           .duration_ns = args_duration(args, "duration", DEFAULT_DURATION_NS),
                           .on_recording = attaching_say_recording,
+                          .on_other_engine = attaching_say_other_engine,
                           .on_skipped = on_skipped,
                           .folder = &folder,
                           .on_complete = on_complete,

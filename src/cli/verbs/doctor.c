@@ -5,6 +5,8 @@
 #include "cli/checkup.h"
 #include "cli/fail.h"
 #include "cuda/cupti.h"
+#include "cuda/driver.h"
+#include "cuda/slots.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -49,6 +51,18 @@ static bool check_driver(void)
     return check.outcome == CUPTI_CHECK_OK;
 }
 
+static bool check_light(void)
+{
+    struct driver driver;
+    struct error err;
+    bool works = driver_load(&driver, &err) && slots_prove(driver.handle, &err);
+    if (works)
+        checkup_say(VERDICT_OK, "Light engine", "the driver's launches can be followed without CUPTI");
+    else
+        checkup_say(VERDICT_LIMITED, "Light engine", "%s; leave out --light", err.text);
+    return works;
+}
+
 /* The choice may rest on a cached verdict, so the chosen copy is tried afresh. */
 static bool check_cupti(const char *given, char path[static PATH_MAX])
 {
@@ -71,13 +85,14 @@ static int run(struct args *args)
     if (args->operand_count)
         args_fail(args, "doctor takes no operands");
     check_agent();
-    const char *cupti =
-        check_driver() && check_cupti(given ? given : getenv("WARPSPY_CUPTI"), path) ? path : NULL;
+    bool has_gpu = check_driver(), light = has_gpu && check_light() && !broken;
+    const char *cupti = has_gpu && check_cupti(given ? given : getenv("WARPSPY_CUPTI"), path) ? path : NULL;
 #define REGISTERED(name) check_##name(cupti);
 #include "registry/checks.h"
 #undef REGISTERED
-    puts(broken ? "\nPrograms cannot be profiled here until that is fixed. Profiles can still be read."
-                : "\nPrograms can be profiled here.");
+    puts(broken && light && !cupti ? "\nPrograms can be profiled here only with --light until that is fixed."
+         : broken ? "\nPrograms cannot be profiled here until that is fixed. Profiles can still be read."
+                  : "\nPrograms can be profiled here.");
     return broken ? STATUS_FAILED : STATUS_OK;
 }
 

@@ -54,6 +54,8 @@ static int run(struct args *args)
     struct attach_options options;
     struct folder folder;
     attaching_options(args, &options);
+    options.settings.light = !args_get(args, "full") && !settings_need_cupti(&options.settings);
+    options.either_engine = options.settings.light;
     bool keep = *options.settings.output;
     if (keep)
         recording_claim(args, "top", STATUS_USAGE, &folder, &options.settings);
@@ -81,10 +83,9 @@ const struct verb verb_top = {
     .name = "top",
     .operands = "[PID]",
     .summary = "List GPU processes, or show one's kernels live",
-    .details =
-        "The list touches no process. Given a pid, or after Enter and a confirmation, it attaches as\n"
-        "`warpspy attach` does, and shows the last second. Keys: t, l, m and n sort by time, launches,\n"
-        "median and name; q detaches and quits.",
+    .details = "The list touches no process. Given a pid, or after Enter and a confirmation, it attaches as\n"
+               "`warpspy attach --light` does, and shows the last second. Keys: t, l, m and n sort by time,\n"
+               "launches, median and name; q detaches and quits.",
     .groups = (const struct option_group *const[]){&top_group, &attaching_group, NULL},
     .run = run,
 };

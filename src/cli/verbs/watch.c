@@ -49,6 +49,7 @@ static int run(struct args *args)
                           .duration_ns = args_duration(args, "duration", 0),
                           .on_ready = on_ready,
                           .on_recording = attaching_say_recording,
+                          .on_other_engine = attaching_say_other_engine,
                           .on_skipped = on_skipped,
                           .folder = &watching.folder,
                           .on_complete = on_complete,

@@ -66,5 +66,5 @@ static inline int64_t counted_block(uint32_t x, uint32_t y, uint32_t z, uint32_t
     C(context, INT, "context id") \
     C(stream, INT, "stream id", .role = HOLDS_STREAM) \
     C(correlation, SERIAL, "an API call that issued work to the stream", .role = HOLDS_CORRELATION) \
-    C(reached, INT, "1 if the stream had finished that work and all before it; 0 if it had not")
+    C(reached, INT, "1 if the stream had finished that work and all before it; 0 if it had not, or if a wait for it had long not returned")
 /* clang-format on */

@@ -45,10 +45,11 @@ if "profiler" in sys.argv:
 listener = threading.Thread(target=answer, daemon=True)
 listener.start()
 print("ready", flush=True)
-while listener.is_alive() and "profiler" not in sys.argv:
+while listener.is_alive():
     assert epoch() == expected
+    if "profiler" in sys.argv:
+        listener.join(0.05)  # It keeps all its events.
 if "profiler" in sys.argv:
-    listener.join()
     assert epoch() == expected
     profiler.stop()
     assert any(event.device_time_total for event in profiler.key_averages())

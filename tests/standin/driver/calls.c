@@ -40,6 +40,17 @@ void standin_misuse(const char *what)
     abort();
 }
 
+int standin_redirected(void)
+{
+    extern void *_Atomic __start_slots[], *_Atomic __stop_slots[]; /* The linker defines them. */
+    Dl_info own, other;
+    int count = 0;
+    dladdr(standin_redirected, &own);
+    for (void *_Atomic *slot = __start_slots; slot < __stop_slots; slot++)
+        count += dladdr(*slot, &other) && other.dli_fbase != own.dli_fbase;
+    return count;
+}
+
 /* A driver call inside a runtime call shares its correlation id. */
 void standin_enter(struct call *call)
 {

@@ -104,8 +104,8 @@ ENTRY(cuGraphLaunch, CUgraphExec ready, CUstream stream)
     DRIVER(cuGraphLaunch, launch(ready, stream), ready, stream);
 }
 
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec ready, CUgraphNode node,
-                                        const CUDA_KERNEL_NODE_PARAMS *params)
+ENTRY(cuGraphExecKernelNodeSetParams_v2, CUgraphExec ready, CUgraphNode node,
+      const CUDA_KERNEL_NODE_PARAMS *params)
 {
     DRIVER(cuGraphExecKernelNodeSetParams_v2, (node->work.function = params->func, CUDA_SUCCESS), ready, node,
            params);

@@ -182,7 +182,7 @@ static CUresult create_stream(CUstream *stream)
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+ENTRY(cuStreamCreate, CUstream *stream, unsigned flags)
 {
     DRIVER(cuStreamCreate, create_stream(stream), stream, flags);
 }

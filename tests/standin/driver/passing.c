@@ -24,6 +24,11 @@ ENTRY(cuLibraryLoadFromFile, CUlibrary *library, const char *path, CUjit_option 
            count);
 }
 
+ENTRY(cuModuleUnload, CUmodule module)
+{
+    DRIVER(cuModuleUnload, CUDA_SUCCESS, module);
+}
+
 ENTRY(cuGraphExecUpdate_v2, CUgraphExec ready, CUgraph graph, CUgraphExecUpdateResultInfo *result)
 {
     DRIVER(cuGraphExecUpdate_v2, CUDA_SUCCESS, ready, graph, result);

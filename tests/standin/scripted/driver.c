@@ -1,7 +1,12 @@
 /* Steps that have no call of the runtime around them. */
 #include "scripted/script.h"
 
+#include "arch/machine.h"
 #include "base/text.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 STEP(poll, ": asks the stream until it has finished")
 {
@@ -39,4 +44,46 @@ STEP(rare_calls, ": one each of several calls that do work")
 STEP(nvml, ": starts the driver's thread but not CUDA, as NVML does")
 {
     standin_start_thread("cuda00001400006");
+}
+
+STEP(traces,
+     ": prints how many entry points are redirected, how many events exist, and how many were recorded")
+{
+    printf("%d %" PRId64 " %" PRId64 "\n", standin_redirected(), (int64_t)standin.events,
+           (int64_t)standin.events_recorded);
+}
+
+STEP(module,
+     "=SYMBOL,COUNT: loads it as a CUkernel whose handle is the last one's, launches it and unloads it")
+{
+    static struct CUfunc_st kernel;
+    CUstream stream = script_stream();
+    kernel = (struct CUfunc_st){step->arguments[0], NS_PER_US, .is_kernel = true};
+    for (int64_t left = step_number(step, 1, 1); left > 0; left--)
+        cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL);
+    cuModuleUnload(NULL);
+}
+
+STEP(shapes, "=SYMBOL,COUNT: launches it so often, each time with a grid that it has never had")
+{
+    static struct CUfunc_st function;
+    static unsigned blocks;
+    CUstream stream = script_stream();
+    function = (struct CUfunc_st){step->arguments[0], 1};
+    for (int64_t left = step_number(step, 1, 1); left > 0; left--)
+        cuLaunchKernel(&function, ++blocks, 1, 1, 1, 1, 1, 0, stream, NULL, NULL);
+}
+
+static CUresult (*synchronize)(void);
+
+static CUresult synchronize_for_another_tool(void)
+{
+    return synchronize();
+}
+
+STEP(redirect, ": redirects cuCtxSynchronize, as another tool might")
+{
+    CUresult (**slot)(void) = (void *)machine_entry_pointer(dlsym(RTLD_DEFAULT, "cuCtxSynchronize"));
+    synchronize = *slot;
+    *slot = synchronize_for_another_tool;
 }

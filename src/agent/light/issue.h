@@ -1,0 +1,46 @@
+/* What kernels, copies, memsets and replays have in common: the call is made, and timed if it was picked. */
+#pragma once
+
+#include "agent/light/call.h"
+#include "agent/light/queues.h"
+#include "agent/light/streams.h"
+
+#define ISSUES_PER_MARK 32 /* A stuck launch is known to be among this many. */
+
+/* A piece of work that is to be timed. */
+struct pick {
+    float chance;
+    struct stratum *stratum; /* NULL for a replay. */
+    uint64_t key;
+    bool blocks; /* Its call may wait for it. */
+};
+
+/* Clears a row of that kind, and sets the columns that all have. */
+void issue_fill(const struct call *call, const struct known_stream *stream, enum row_kind kind, void *row);
+/* A launch row that stands for the work until its own row comes. */
+struct launch_row issue_launch_row(const struct call *call, const struct known_stream *stream,
+                                   enum launch_kind kind);
+/* Makes the call between two events. False, with nothing done, if that is not possible. */
+bool issue_timed(struct call *call, struct known_stream *stream, struct pick pick, enum row_kind kind,
+                 void *row, struct launch_row launch);
+void issue_mark(const struct call *call, struct known_stream *stream);
+/* Makes a call whose stream is being captured, and notes where its node came from. */
+void issue_captured(struct call *call, CUstream stream);
+/* The range and stack of the call that made a node, if it was seen. */
+void issue_recall_origin(CUgraphNode node, struct node_row *row);
+
+/* Call after work that was not timed. */
+static inline void issue_count(const struct call *call, struct known_stream *stream)
+{
+    if (++stream->unmarked >= ISSUES_PER_MARK)
+        issue_mark(call, stream);
+}
+
+/* Call once the stream is known: only that tells for sure whom an autograd thread works for. */
+static inline void issue_note_stream(struct call *call, struct known_stream *stream)
+{
+    queues_note_work(call, stream);
+    autograd_note_launch(&call->thread->autograd, call->row.correlation, stream->id);
+    if (call->thread->autograd.is_worker)
+        call->row.range = range_stack_path(call->thread);
+}

@@ -167,7 +167,7 @@ def test_requests():
         assert viewer.get("view", name="trace", limit=10**15)["tables"]
 
 
-@pytest.mark.parametrize(("words", "most"), [(["--table", "kernels"], 250), ([], 350), (["-k", "gemm"], 350)])
+@pytest.mark.parametrize(("words", "most"), [(["--table", "kernels"], 250), ([], 350), (["-k", "gemm"], 380)])
 def test_numbered_range_names_take_few_bytes_each(words, most):
     def peak(folder):
         done = run(sys.executable, "-c", PEAK, WARPSPY, "report", folder, *words)

@@ -1,6 +1,7 @@
 #include "analysis/explain/commands.h"
 
 #include "base/safe_text.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "profile/names.h"
 
@@ -22,6 +23,14 @@ static const struct process *ancestor_of(const struct profile *profile, const st
     return process;
 }
 
+static bool is_same_command(const char *words, const char *joined)
+{
+    char *copy = must_strdup(words);
+    bool same = text_equals(secret_join_words(copy), joined);
+    free(copy);
+    return same;
+}
+
 /* The command that started it, as a shell reads it, after a space; or NULL. */
 static char *typed_command(const struct profile *profile, const struct process *process)
 {
@@ -30,7 +39,7 @@ static char *typed_command(const struct profile *profile, const struct process *
     const char *own = process_fact(profile, first, ARGUMENTS_FACT),
                *command = profile_text(profile, first->info.command);
     const char *words = launch ? launch : own;
-    if (first->info.ranks > 1 && (!launch || text_equals(launch, own ? own : command ? command : "")))
+    if (first->info.ranks > 1 && (!launch || is_same_command(launch, command ? command : "")))
         return NULL;
     char *copy = must_strndup(words     ? words
                               : command ? command

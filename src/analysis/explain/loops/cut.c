@@ -55,8 +55,10 @@ static size_t one_more(struct reader *reader, size_t place, bool forwards)
         if (is_new || (unbroken && i < (even ? rhythm->length : rhythm->longest)))
             length = i + 1;
     }
+    /* One symbol may have a variant; but what loads new code after the loop is rather another phase. */
+    core += core > 2 && !(forwards && sequence_loads(reader->sequence, place, place + length));
     return (double)core >= END_LEAST_CORE * (double)reader->pattern->core &&
-                   (double)length >= END_LEAST_CORE * (double)rhythm->shortest
+                   (double)length >= (even ? END_LEAST_CORE : 0.3) * (double)rhythm->shortest
                ? length
                : 0;
 }

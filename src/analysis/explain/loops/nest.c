@@ -19,11 +19,8 @@
 #define SELF_CONTAINED (SYMBOL_WAIT | SYMBOL_DOWNLOAD | SYMBOL_UPLOAD | SYMBOL_GRAPH | SYMBOL_STEP_RANGE)
 
 /* Start-up has loops too, but a tuner loads code between them, and the main loop comes after it. */
-static double worth(const struct sample *sample, const struct rhythm *rhythm)
+static double worth(const struct rhythm *rhythm, bool is_last)
 {
-    size_t after = rhythm->end + 2 * rhythm->longest;
-    bool is_last = after >= sample->count ||
-                   !sequence_loads(sample->sequence, sample->places[after], sample->sequence->count);
     double interrupted = 1 + (double)rhythm->interruptions, rounds = (double)rhythm->rounds;
     double ns = is_last ? (double)rhythm->ns : (double)rhythm->settled_ns / (interrupted * interrupted);
     bool trains = rhythm->traits & SYMBOL_OPTIMIZER && rhythm->traits & SYMBOL_MATRIX;
@@ -180,12 +177,29 @@ static bool can_be_a_loop(const struct sample *sample, const struct rhythm *rhyt
     return rhythm->traits & SYMBOL_KERNEL || !sample->gpu_ns[sample->count];
 }
 
+/* A loop that begins after another's last marker may yet be a part of its last round. */
+static bool is_last(const struct sample *sample, const rhythms *all, const struct rhythm *rhythm)
+{
+    vec_each (later, all)
+        if (later->first >= rhythm->end && later->rounds > RHYTHM_LEAST_ROUNDS &&
+            can_be_a_loop(sample, later) &&
+            (later->traits & ~rhythm->traits ||
+             (later->end > rhythm->end + rhythm->longest && later->rounds >= CONVINCING_ROUNDS)))
+            return false;
+    return true;
+}
+
 static const struct rhythm *find_phase(const struct sample *sample, const rhythms *all)
 {
     const struct rhythm *best = NULL;
-    vec_each (rhythm, all)
-        if (can_be_a_loop(sample, rhythm) && (!best || worth(sample, rhythm) > worth(sample, best)))
-            best = rhythm;
+    double most = 0;
+    vec_each (rhythm, all) {
+        double own = can_be_a_loop(sample, rhythm) && worth(rhythm, true) > most
+                         ? worth(rhythm, is_last(sample, all, rhythm))
+                         : 0;
+        best = own > most ? rhythm : best;
+        most = own > most ? own : most;
+    }
     return best;
 }
 

@@ -17,7 +17,8 @@
 struct round {
     uint32_t start, end, distinct;
     unsigned traits;
-    float likeness; /* To the round before. */
+    float likeness;  /* To the round before. */
+    uint64_t sketch; /* A bit for each of its symbols, which many share. */
 };
 
 /* Room for cutting the sample at one marker after another. */
@@ -40,12 +41,26 @@ HOT_PATH static struct round read_round(struct cutter *cutter, uint32_t start, u
         if (*seen_in == number)
             continue;
         round.distinct++;
+        round.sketch |= UINT64_C(1) << sample->singles[at] % 64;
         round.traits |= sample_traits(sample, at);
         shared += *seen_in == number - 1;
         *seen_in = number;
     }
     round.likeness = (float)shared / (float)(round.distinct + distinct_before - shared);
     return round;
+}
+
+/* A tuner's loop has the same kernel as the loop that it tunes for. Each phase has other markers of its own.
+ */
+static void keep_last_phase(struct cutter *cutter)
+{
+    size_t count = cutter->rounds.count, kept = 0;
+    uint64_t last = count > RHYTHM_LEAST_ROUNDS ? cutter->rounds.at[count - 2].sketch : 0;
+    vec_each (round, &cutter->rounds)
+        if (!last ||
+            3 * __builtin_popcountll(round->sketch & last) > __builtin_popcountll(round->sketch | last))
+            cutter->rounds.at[kept++] = *round;
+    cutter->rounds.count = kept;
 }
 
 static void cut(struct cutter *cutter, uint32_t marker)
@@ -64,6 +79,7 @@ static void cut(struct cutter *cutter, uint32_t marker)
             vec_push(&cutter->rounds, round);
         before = round;
     }
+    keep_last_phase(cutter);
 }
 
 static void measure_lengths(struct rhythm *rhythm, const struct cutter *cutter)

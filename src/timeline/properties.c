@@ -2,6 +2,7 @@
 
 #include "analysis/occupancy.h"
 #include "base/real.h"
+#include "profile/errors.h"
 #include "timeline/layout.h"
 #include "tracks/titles.h"
 
@@ -147,6 +148,9 @@ void properties_add(struct report *report, const struct placing *placing)
         add_text(&properties, "end", 0, "not recorded");
     if (kind == ROW_KERNEL)
         add_kernel(&properties, process, (const struct kernel_row *)row);
+    const struct api_row *call = kind == ROW_API ? placing->row : NULL;
+    if (call && call->result > 0)
+        add_text(&properties, "failed", 0, errors_name(call->layer, call->result));
     if (KIND_BIT(kind) & GPU_TIME_KINDS && work_has_flag(AS_WORK(row), WORK_COUNTED))
         add_text(&properties, "timing", 0, "not timed: it stands at its launch call");
     else if (KIND_BIT(kind) & GPU_TIME_KINDS && work_sampling(kind, row)->weight > 1)

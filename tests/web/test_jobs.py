@@ -96,7 +96,7 @@ def test_the_page_and_the_terminal_give_the_same_figures(show, job):
     assert steady.startswith(f"{count} of {step}")
     assert steady.endswith(f", {busy} busy; peak memory {memory}; {ending.lower()}")
     assert " ".join(tab(".first-finding").inner_text().split()) == finding
-    assert tab(".aside").all_inner_texts() == [start_up]
+    assert tab(".aside").first.inner_text() == start_up
     explained = warpspy("explain", JOBS / job).stdout
     savings = [each.replace("µ", "u").split("\n") for each in tab(".saving").all_inner_texts()]
     assert savings and all(f"{words} {time} ({share})" in explained for words, time, share in savings)
@@ -215,3 +215,21 @@ def test_a_sampled_job_says_what_is_estimated_and_gives_no_shares_of_samples(vis
     tab.go(page="timeline")
     assert tab.row("Kernels").locator(".detail").inner_text() == "timed samples"
     assert not any("%" in detail for detail in tab(".row-label .detail").all_inner_texts())
+
+
+def test_what_tracing_costs_stands_near_the_step_time(visit):
+    (note,) = (note["text"] for note in report(JOBS / "decode")["notes"] if "racing" in note["text"])
+    assert visit(JOBS / "decode")(".aside").last.inner_text() == note
+
+
+def test_an_empty_stretch_says_what_the_finding_saw_in_it(visit):
+    tab = visit(JOBS / "resnet")
+    evidence = tab(".finding p").first.inner_text()
+    tab(".finding button").first.click()
+    assert tab(".range .note").inner_text() == evidence
+
+
+def test_a_failed_call_names_its_error(visit):
+    call = {"start": 0, "end": 900, "thread": 5, "name": "cudaMalloc", "layer": "runtime", "result": 2}
+    tab = visit(compose("failed.wspy", ("api", call)), page="timeline", named="cudaMalloc")
+    assert tab.properties()["Failed"] == "cudaErrorMemoryAllocation"

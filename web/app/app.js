@@ -10,9 +10,9 @@ import { TableView } from "../lib/table.js";
 const NAME_OTHER_THINGS = ["devices", "stacks", "gpu_metrics", "unfinished"];
 
 export class App {
-  /** What the place that the timeline is about to go to is evidence of. */
-  caption = "";
-  /** By pid, once the overview has them. @type {Map<number, number | null>} */
+  /** What the place that the timeline is about to go to is evidence of. @type {Fields | null} */
+  finding = null;
+  /** Of the processes with GPU work, by pid, once the overview has them. @type {Map<number, number | null>} */
   ranks = new Map();
 
   /** @param {Source} source @param {Info} info */
@@ -53,7 +53,7 @@ export class App {
     const follow = this.link(finding);
     if (!follow) return null;
     return () => {
-      this.caption = finding.title;
+      this.finding = finding;
       follow();
     };
   }

@@ -78,6 +78,9 @@ function findingLine(app, { finding, finding_start_ns, finding_end_ns, pid }) {
   return h("p", "first-finding", h("span", "", "First finding:"), text);
 }
 
+/** What tracing cost is part of the step time, so it stands near that. @param {Tables["notes"][number]} note */
+export const isOnTracing = ({ text }) => text.startsWith("Tracing added");
+
 /** @param {import("./app.js").App} app @param {Tables} summary */
 export function opening(app, summary) {
   const [outline] = records(summary, "outline");
@@ -97,6 +100,7 @@ export function opening(app, summary) {
   const lines = summary.headlines
     .slice(1)
     .filter((line) => line.startsWith("Start-up") || (sampled && line.includes(" busy")));
+  lines.push(...summary.notes.filter(isOnTracing).map(({ text }) => text));
   return [
     h("div", "tiles", ...tiles),
     findingLine(app, outline),

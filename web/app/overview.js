@@ -5,7 +5,7 @@ import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { records } from "../lib/records.js";
 import { notes } from "./app.js";
-import { opening } from "./outline.js";
+import { isOnTracing, opening } from "./outline.js";
 
 /** @param {import("./app.js").App} app @param {Fields} finding */
 function findingCard(app, finding) {
@@ -26,7 +26,7 @@ function findingCard(app, finding) {
           ? button(finding.title, follow, { title: "Show it on the timeline" })
           : h("b", "", finding.title),
         file && h("code", { className: "hint", title: file }, `${file.split("/").pop()}:${line}`),
-        app.info.processes > 1 &&
+        app.ranks.size > 1 &&
           h(
             "span",
             "hint",
@@ -93,8 +93,12 @@ export class OverviewPage {
   async summary() {
     const params = { name: "summary", limit: 5000 };
     const report = await this.app.view(params);
-    this.app.ranks = new Map(records(report, "processes").map(({ pid, rank }) => [pid, rank]));
-    const others = { ...report, notes: report.notes.filter(({ level }) => level !== "warning") };
+    const workers = records(report, "processes").filter((row) => row.timed || row.untimed || row.counted);
+    this.app.ranks = new Map(workers.map(({ pid, rank }) => [pid, rank]));
+    const others = {
+      ...report,
+      notes: report.notes.filter((note) => note.level !== "warning" && !isOnTracing(note)),
+    };
     const warnings = { ...report, notes: report.notes.filter(({ level }) => level === "warning") };
     const gpus = [...new Set(records(report, "devices").map(({ name }) => name))].filter(Boolean).join(", ");
     fill(this.tables, ...this.app.tables(report, params), ...notes(others));

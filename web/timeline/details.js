@@ -93,17 +93,14 @@ export class Details {
   /** @param {Span} range */
   range(range) {
     const { app } = this;
+    const { about } = this.page.model;
     const params = { name: "summary", ...range };
     const totals = h("div", "stack");
     const analyse = button("Analyse this range", () => address.go({ page: "analysis", scope: "range" }));
     const title = h(
       "header",
       "",
-      h(
-        "h2",
-        "",
-        [this.page.model.rangeName, format.duration(range.to - range.from)].filter(Boolean).join(": "),
-      ),
+      h("h2", "", [about.name, format.duration(range.to - range.from)].filter(Boolean).join(": ")),
       h(
         "span",
         "hint",
@@ -120,6 +117,6 @@ export class Details {
         );
         return tables.length ? tables : [h("p", "hint", "Nothing starts in this range.")];
       });
-    return h("section", "range", title, totals);
+    return h("section", "range", title, about.note && h("p", "note", about.note), totals);
   }
 }

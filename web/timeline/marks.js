@@ -91,7 +91,8 @@ export function paintAxis(context, model, height) {
     context.fillStyle = color("border");
     context.fillRect(x, 2, 1, height);
     context.fillStyle = color("muted");
-    context.fillText(format.moment(time, step), x + 5, 10);
+    const text = format.moment(time, step);
+    if (x + 5 + context.measureText(text).width <= model.width) context.fillText(text, x + 5, 10);
   }
   paintSpans(context, model, height);
   for (const span of model.range ? [...model.rulers, model.range] : model.rulers)

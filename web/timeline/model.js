@@ -30,8 +30,8 @@ export class Model {
   selected = null;
   /** @type {Span | null} */
   range = null;
-  /** If the range is a step, its name. */
-  rangeName = "";
+  /** The range's name if it is a step, or what a finding saw in it. @type {{name?: string, note?: string}} */
+  about = {};
   /** @type {Span[]} */
   rulers = [];
   /** Row keys. @type {Set<string>} */

@@ -121,13 +121,14 @@ export class TimelinePage {
     const isFirstSight = !address.get("time") && !address.get("whole") && !address.get("scroll");
     const scroll = Number(address.get("scroll")) || 0;
     address.set({ goto: null, named: null });
-    if (this.app.caption) fill(this.message, h("span", "caption", `Evidence: ${this.app.caption}`));
-    this.app.caption = "";
+    const { finding } = this.app;
+    this.app.finding = null;
+    if (finding) fill(this.message, h("span", "caption", `Evidence: ${finding.title}`));
     model.restore(this.app.info.running);
     this.addressChanged = false;
     await this.loadRows();
     this.rows.scroller.scrollTop = scroll;
-    if (goto.length) await this.goToSpan(goto);
+    if (goto.length) await this.goToSpan(goto, finding?.evidence);
     else if (named) await this.search.goToName(named).finally(() => this.changed());
     else if (track) await this.select({ start, end, track });
     else this.selectRange(model.range);
@@ -226,9 +227,9 @@ export class TimelinePage {
     return places.length > 0;
   }
 
-  /** Null clears any selection. @param {Span | null} range @param {string} [name] */
-  selectRange(range, name = "") {
-    this.model.rangeName = name;
+  /** Null clears any selection. @param {Span | null} range @param {Model["about"]} [about] */
+  selectRange(range, about = {}) {
+    this.model.about = about;
     this.selections++;
     this.model.selected = null;
     this.model.range = range;
@@ -270,12 +271,12 @@ export class TimelinePage {
       await this.reveal();
   }
 
-  /** To the event with these times, or if there is none, to the range. @param {number[]} span With a pid, or -1. */
-  async goToSpan([start, end, pid]) {
+  /** To the event with these times, or if there is none, to the range. @param {number[]} span With a pid, or -1. @param {string} [note] */
+  async goToSpan([start, end, pid], note) {
     if (await this.select({ start, end: end > start ? end : null, pid: pid < 0 ? null : pid }))
       return this.reveal();
     this.model.fit({ from: start, to: end }, 1);
-    this.selectRange(end > start ? { from: start, to: end } : null);
+    this.selectRange(end > start ? { from: start, to: end } : null, { note });
     const process = this.model.processes.find((each) => each.pid === pid);
     if (process) this.rows.showWork(process);
   }

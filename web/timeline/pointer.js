@@ -127,7 +127,7 @@ export class Pointer {
         page.selectRange(null);
       } else if (moved) page.selectRange(range && range.to > range.from ? range : null);
       else if (place && row?.track?.kind === "steps")
-        page.selectRange({ from: place.start_ns, to: place.end_ns }, name);
+        page.selectRange({ from: place.start_ns, to: place.end_ns }, { name });
       else if (place)
         page.attempt(page.select({ start: place.start_ns, end: place.end_ns, track: place.track }));
       else page.selectRange(null);

@@ -148,8 +148,8 @@ void properties_add(struct report *report, const struct placing *placing)
         add_text(&properties, "end", 0, "not recorded");
     if (kind == ROW_KERNEL)
         add_kernel(&properties, process, (const struct kernel_row *)row);
-    const struct api_row *call = kind == ROW_API ? placing->row : NULL;
-    if (call && call->result > 0)
+    const struct api_row *call = placing->row;
+    if (kind == ROW_API && call->result > 0)
         add_text(&properties, "failed", 0, errors_name(call->layer, call->result));
     if (KIND_BIT(kind) & GPU_TIME_KINDS && work_has_flag(AS_WORK(row), WORK_COUNTED))
         add_text(&properties, "timing", 0, "not timed: it stands at its launch call");

@@ -233,3 +233,9 @@ def test_a_failed_call_names_its_error(visit):
     call = {"start": 0, "end": 900, "thread": 5, "name": "cudaMalloc", "layer": "runtime", "result": 2}
     tab = visit(compose("failed.wspy", ("api", call)), page="timeline", named="cudaMalloc")
     assert tab.properties()["Failed"] == "cudaErrorMemoryAllocation"
+
+
+def test_kernels_with_names_alike_show_where_they_differ(visit):
+    tab = visit(JOBS / "compiled", page="timeline")
+    names = tab(".row-label .split").filter(has_text="sm80_xmma").locator(":scope > :last-child")
+    assert len({name[:6] for name in names.all_inner_texts()}) == names.count() >= 3

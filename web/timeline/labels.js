@@ -2,20 +2,15 @@
 
 import { button, h } from "../lib/dom.js";
 
-const KEPT_END = 12;
+const LEAST_SHARED = 16;
 
 /** @param {Set<string>} set @param {string} key */
 export const flip = (set, key) => set.delete(key) || set.add(key);
 
-/** Kernels often differ only in how their names end, so a long one loses its middle. @param {import("./rows.js").Placed} row */
-function nameOf({ label, track }) {
-  if (track?.kind !== "kernel" || label.length < 2 * KEPT_END) return h("span", "name", label);
-  return h(
-    "span",
-    "name split",
-    h("span", "", label.slice(0, -KEPT_END)),
-    h("span", "", label.slice(-KEPT_END)),
-  );
+/** What a name shares with another gives way first. @param {import("./rows.js").Placed} row */
+function nameOf({ label, shared = 0 }) {
+  if (shared < LEAST_SHARED) return h("span", "name", label);
+  return h("span", "name split", h("span", "", label.slice(0, shared)), h("span", "", label.slice(shared)));
 }
 
 /**

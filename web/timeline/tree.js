@@ -22,6 +22,7 @@ const GLANCES = [
  * @property {string} label
  * @property {string} [detail]
  * @property {string} [more] For its tooltip.
+ * @property {number} [shared] How much of its label another row has too.
  * @property {number} depth
  * @property {number} height
  * @property {Process} [process] None for the critical path.
@@ -79,6 +80,18 @@ function heaviest(items, count, weigh) {
   return items.filter((item) => chosen.has(item));
 }
 
+/** Kernels' names are long, and often differ only far in. @param {Row[]} rows */
+function markShared(rows) {
+  const sorted = [...rows].sort((a, b) => (a.label < b.label ? -1 : 1));
+  for (let i = 1; i < sorted.length; i++) {
+    const [a, b] = [sorted[i - 1], sorted[i]];
+    let same = 0;
+    while (same < a.label.length && a.label[same] === b.label[same]) same++;
+    a.shared = Math.max(a.shared ?? 0, same);
+    b.shared = same;
+  }
+}
+
 /** @param {string} ownerKey @param {Track[]} tracks Of one owner and kind. @param {Process} process @returns {Row[]} */
 function kindRows(ownerKey, tracks, { sampled }) {
   const { kind, order, group: heading } = tracks[0];
@@ -88,6 +101,7 @@ function kindRows(ownerKey, tracks, { sampled }) {
   const rows = tracks.map((track) =>
     trackRow(track, order === "time" && !sampled ? format.share(track.total_ns / whole) : undefined),
   );
+  if (kind === "kernel") markShared(rows);
   if (heading === null) return rows;
   const key = `${ownerKey}.${kind}`;
   if (tracks[0].folded) return folded(key, heading, rows);

@@ -120,6 +120,11 @@ static void reports_epochs_and_timed_runs_are_not_steps(UNUSED void **state)
     assert_int_equal(find("ababab|", "ab", 50, "|").steps, 53);
 }
 
+static void a_frame_is_a_step_if_its_output_takes_long(UNUSED void **state)
+{
+    assert_int_equal(find("", "aaaaaaaaaaaaaaaaaaaag<||||||||||||||||||||||||||||||", 10, "").steps, 10);
+}
+
 static void a_step_may_have_batches_or_two_optimizers_within_it(UNUSED void **state)
 {
     struct found accumulating = find("", ">AbCd<|>AbCd<|>AbCd<|>AbCd<|+", 10, "");
@@ -186,6 +191,7 @@ int main(void)
         cmocka_unit_test(loops_are_found_only_where_they_are),
         cmocka_unit_test(layers_and_chunks_are_not_steps),
         cmocka_unit_test(reports_epochs_and_timed_runs_are_not_steps),
+        cmocka_unit_test(a_frame_is_a_step_if_its_output_takes_long),
         cmocka_unit_test(a_step_may_have_batches_or_two_optimizers_within_it),
         cmocka_unit_test(a_tuner_is_not_the_loop_however_long_it_takes),
         cmocka_unit_test(requests_are_found_whatever_their_shapes),

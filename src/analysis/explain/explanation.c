@@ -50,6 +50,11 @@ static void add_straggler(const struct making *making, struct inquiry *inquiry)
         must_asprintf("The straggler is %s. %s %s", health_title(use->flow.process).text, lateness, cause));
     finding->saving_ns = straggler->excess_ns;
     finding->span_ns = max64(making->job.collectives_span_ns, straggler->excess_ns);
+    if (steps_count(&use->steps)) {
+        size_t middle = use->steps.warm_up + steps_steady(&use->steps) / 2;
+        finding->start = steps_at(&use->steps, middle).start;
+        finding->end = steps_at(&use->steps, middle + 1).start;
+    }
     if (!straggler->more_compute_ns && !use->no_timeline) {
         struct idle_split own = *time_use_idle(use, 0, IN_WINDOW);
         own.ns[NOT_IDLE] = own.ns[IDLE_QUEUE] = own.ns[IDLE_SYNC] = own.ns[IDLE_PROFILER] = 0;

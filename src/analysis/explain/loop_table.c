@@ -45,7 +45,7 @@ static void count_step(void *context, const struct step_view *step)
     }
 }
 
-/* A few slow steps are exceptions, and are left out. */
+/* A few steps that compile are exceptions, and are left out. */
 static double busy_share(const struct time_use *use)
 {
     double busy = 0, span = 0;
@@ -57,6 +57,8 @@ static double busy_share(const struct time_use *use)
     vec_each (split, &use->slow) {
         if (use->flow.devices.count > 1 || !steps_slow_are_rare(&use->steps))
             break;
+        if (!(steps_flags(&use->steps, steps_find_at(&use->steps, split->from)) & STEP_LOADS))
+            continue;
         busy -= (double)(split->ns[NOT_IDLE] + split->transfer_ns);
         span -= (double)idle_span_ns(split);
     }

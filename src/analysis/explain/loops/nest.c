@@ -147,6 +147,9 @@ static bool inner_is_main(const struct sample *sample, const struct rhythm *oute
     if (!(fit->traits &
           (SYMBOL_KERNEL | SYMBOL_DOWNLOAD))) /* A bare wait or range ends a step, or a timed run. */
         return fit->count > (int64_t)outer->rounds + 1 && fit->count >= FEW_ROUNDS;
+    /* A report takes little time; what takes much is a part of the step, such as the output of a frame. */
+    if (!(inner->traits & SELF_CONTAINED) && (double)inner->ns < PURE * (double)outer->ns)
+        return false;
     bool substantial = fit->traits & (SYMBOL_MATRIX | SYMBOL_GRAPH) || fit->own > MOST_REPORT_SYMBOLS;
     /* A prefill comes before its tokens, and an embedding before its layers; validation and reports come
      * after. */

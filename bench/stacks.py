@@ -7,4 +7,4 @@ import peers
 peers.need_gpu()
 OURS, PEER = "warpspy --stacks", "torch.profiler"
 results = peers.take_turns(["bare", OURS, PEER], peers.rounds(5), [sys.executable, peers.TRAIN])
-peers.compare("Training step with stacks", results["step"], "ms", target=0.3, ours=OURS, peer=PEER)
+peers.compare("Training step with stacks", results["step"], "ms", {OURS: 0.3}, peer=PEER)

@@ -27,4 +27,4 @@ samples: peers.Samples = {"bare": [], "cupti": [], "warpspy": [], "nsys": []}
 run_once("warpspy")  # Its check of CUPTI is cached from here on.
 for tool, _ in peers.turns(list(samples), peers.rounds(10)):
     samples[tool].append(run_once(tool))
-peers.compare("Trivial program", samples, "ms", target=0.2)
+peers.compare("Trivial program", samples, "ms", {"warpspy": 0.2})

@@ -11,13 +11,14 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPSPY_BUILD", ROOT / "build")).resolve()
 WARPSPY = str(BUILD / "bin" / "warpspy")
 LAUNCH_COST = str(BUILD / "bench" / "launch_cost")
 TRAIN = str(ROOT / "bench" / "workloads" / "train.py")
+NSYS_OPTIONS = "-t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node"
 PATIENCE_S = 300
 
 Samples = dict[str, list[float]]  # One value a round, by tool.
@@ -42,18 +43,18 @@ def find_nsys() -> str:
 
 
 def prefix(tool: str, output: Path) -> list[str]:
-    """What comes before a command to run it under "bare", "cupti", "nsys", "warpspy [OPTIONS]" or, for
-    the training loop, "torch.profiler"."""
+    """What comes before a command to run it under "bare", "cupti", "nsys", "warpspy [OPTIONS]", another
+    build's "PATH [OPTIONS]" or, for PyTorch's jobs, "torch.profiler"."""
     if tool == "bare":
         return ["env"]
     if tool == "cupti":
         return ["env", f"CUDA_INJECTION64_PATH={BUILD / 'bench' / 'libcupti_floor.so'}"]
     if tool == "torch.profiler":
-        return ["env", "TRAIN_WITH_PROFILER=1"]
+        return ["env", "WITH_TORCH_PROFILER=1"]
     if tool == "nsys":
-        options = "-t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node"
-        return [find_nsys(), "profile", *options.split(), "-o", str(output)]
-    return [WARPSPY, "run", *tool.split()[1:], "-o", str(output)]
+        return [find_nsys(), "profile", *NSYS_OPTIONS.split(), "-o", str(output)]
+    command, *options = tool.split()
+    return [WARPSPY if command == "warpspy" else command, "run", *options, "-o", str(output)]
 
 
 def turns(tools: Sequence[str], count: int) -> Iterator[tuple[str, int]]:
@@ -69,7 +70,9 @@ def checked_summary(profile: Path) -> dict[str, Any]:
         subprocess.check_output([WARPSPY, "report", "--format", "json", profile])
     )
     processes = summary["processes"]
-    if not processes or any(each["dropped"] or each["untimed"] or not each["timed"] for each in processes):
+    if not processes or any(
+        each["dropped"] or each["untimed"] or not (each["timed"] or each["replays"]) for each in processes
+    ):
         sys.exit(f"the profile is incomplete: {processes}")
     return summary
 
@@ -91,15 +94,25 @@ class Contestant:
     def await_ready(self) -> None:
         while not self.connection:
             if self.process.poll() is not None:
-                sys.exit(f"the workload failed under {self.tool}:\n{(self.folder / 'log').read_text()}")
+                self.give_up()
             with contextlib.suppress(TimeoutError):
                 self.connection, _ = self.listener.accept()
 
-    def take_turn(self) -> dict[str, float]:
+    def tell(self, line: str) -> None:
         assert self.connection
-        self.connection.sendall(b"!")
+        self.connection.sendall(f"{line}\n".encode())
+
+    def hear(self) -> Any:
+        assert self.connection
         with self.connection.makefile() as reply:
-            return dict(json.loads(reply.readline()))
+            return json.loads(reply.readline() or self.give_up())
+
+    def ask(self, line: str) -> Any:
+        self.tell(line)
+        return self.hear()
+
+    def give_up(self) -> NoReturn:
+        sys.exit(f"the workload failed under {self.tool}:\n{(self.folder / 'log').read_text()}")
 
     def dismiss(self) -> None:
         self.listener.close()
@@ -107,9 +120,12 @@ class Contestant:
             self.connection.close()
 
 
-def take_turns(tools: Sequence[str], count: int, command: Sequence[str]) -> dict[str, Samples]:
+def take_turns(
+    tools: Sequence[str], count: int, command: Sequence[str], passes: int = 1
+) -> dict[str, Samples]:
     """Starts a process for each tool and round, all at once, and lets them run one at a time. A process of
-    its own for each round keeps luck out of the median. Returns samples by what was measured."""
+    its own for each round keeps luck out of the median, and its sample is the median of `passes` turns.
+    Returns samples by what was measured."""
     results: dict[str, Samples] = {}
     with tempfile.TemporaryDirectory() as scratch:
         field = [
@@ -118,8 +134,10 @@ def take_turns(tools: Sequence[str], count: int, command: Sequence[str]) -> dict
         try:
             for contestant in field:
                 contestant.await_ready()
-            for contestant in field:
-                for name, value in contestant.take_turn().items():
+            replies = [[contestant.ask("") for contestant in field] for _ in range(passes)]
+            for contestant, own in zip(field, zip(*replies, strict=True), strict=True):
+                for name in own[0]:
+                    value = statistics.median(reply[name] for reply in own)
                     results.setdefault(name, {}).setdefault(contestant.tool, []).append(value)
         finally:
             for contestant in field:
@@ -135,9 +153,7 @@ def verdict(what: str, value: float, most: float, unit: str) -> None:
     print(f"{what}: {value:.2f}{unit}; target at most {most:g}{unit}: {'met' if value <= most else 'MISSED'}")
 
 
-def compare(
-    title: str, samples: Samples, unit: str, target: float, ours: str = "warpspy", peer: str = "nsys"
-) -> None:
+def compare(title: str, samples: Samples, unit: str, targets: dict[str, float], peer: str = "nsys") -> None:
     """Prints each tool's median and spread, what it adds, and that as a share of what the peer adds."""
     scale = {"ns": 1, "µs": 1e3, "ms": 1e6}[unit]
     added = {
@@ -153,4 +169,5 @@ def compare(
             *(f"{ns / scale:9.3f}" for ns in figures),
             f"{added[tool] / added[peer]:8.2f}x",
         )
-    verdict(f"{ours} adds, of what {peer} adds", added[ours] / added[peer], target, "x")
+    for ours, target in targets.items():
+        verdict(f"{ours} adds, of what {peer} adds", added[ours] / added[peer], target, "x")

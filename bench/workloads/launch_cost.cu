@@ -1,4 +1,4 @@
-/* `launch_cost SOCKET`: warms up, connects, and on its turn replies with the nanoseconds that an empty
+/* `launch_cost SOCKET`: warms up, connects, and on each turn replies with the nanoseconds that an empty
  * launch, a graph node and an NVTX range take. `launch_cost trivial` launches one kernel. `launch_cost long`
  * launches ten million, and prints its resident bytes after each million. */
 #include "common.cuh"
@@ -52,7 +52,7 @@ static double measure_warm(void (*action)(), int repeats)
     return measure(action, repeats);
 }
 
-static int take_turn(const char *path)
+static int take_turns(const char *path)
 {
     cudaGraph_t captured;
     CHECK(cudaStreamCreate(&stream));
@@ -66,13 +66,15 @@ static int take_turn(const char *path)
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
     int harness = socket(AF_UNIX, SOCK_STREAM, 0);
     char turn;
-    if (connect(harness, (sockaddr *)&address, sizeof address) != 0 || read(harness, &turn, 1) != 1)
+    if (connect(harness, (sockaddr *)&address, sizeof address) != 0)
         return 1;
-    double per_launch = measure_warm(launch, LAUNCHES);
-    double per_node = measure_warm(launch_graph, GRAPH_LAUNCHES) / NODES;
-    double per_range = measure_warm(range, RANGES);
-    dprintf(harness, "{\"launch\": %f, \"node\": %f, \"range\": %f}\n", per_launch, per_node, per_range);
-    return read(harness, &turn, 1) != 0; /* It leaves only when all have had their turn. */
+    while (read(harness, &turn, 1) == 1) {
+        double per_launch = measure_warm(launch, LAUNCHES);
+        double per_node = measure_warm(launch_graph, GRAPH_LAUNCHES) / NODES;
+        double per_range = measure_warm(range, RANGES);
+        dprintf(harness, "{\"launch\": %f, \"node\": %f, \"range\": %f}\n", per_launch, per_node, per_range);
+    }
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -84,7 +86,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if (strcmp(argv[1], "long") != 0)
-        return take_turn(argv[1]);
+        return take_turns(argv[1]);
     for (int million = 0; million < 10; million++) {
         measure(launch, 1000000);
         printf("%ld\n", resident_bytes());

@@ -38,11 +38,11 @@ else:
     with socket.socket(socket.AF_UNIX) as harness:
         harness.connect(sys.argv[1])
         if harness.recv(1):
-            if os.environ.get("TRAIN_WITH_PROFILER"):
+            if os.environ.get("WITH_TORCH_PROFILER"):
                 profiler = torch.profiler.profile(with_stack=True)
                 profiler.start()  # Never stopped: only its cost per step counts.
             train(5)
             harness.sendall(json.dumps({"step": train(STEPS)}).encode() + b"\n")
             harness.recv(1)  # It leaves only when all have had their turn.
-            if os.environ.get("TRAIN_WITH_PROFILER"):
+            if os.environ.get("WITH_TORCH_PROFILER"):
                 os._exit(0)

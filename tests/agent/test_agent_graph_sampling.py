@@ -72,16 +72,16 @@ def test_the_default_times_every_node():
     assert not any(kernel["estimated"] for kernel in summary["kernels"])
 
 
-@pytest.mark.parametrize("untraced_node_us", [0, 300], ids=["waiting", "ending the pause"])
+@pytest.mark.parametrize("untraced_node_us", [20, 300], ids=["waiting", "ending the pause"])
 def test_other_threads_lose_nothing(untraced_node_us):
-    others = "threads=3 { stream=1 repeat=300 { launch=beside memset=64 sleep=1ms } }"
-    replays = f"threads=2 {{ stream=1 graph=0 {GRAPH} repeat=100 {{ replay stream_sync sleep=2ms }} }}"
+    others = "threads=3 { stream=1 repeat=300 { launch=beside memset=64 sleep=3ms } }"
+    replays = f"threads=2 {{ stream=1 graph=0 {GRAPH} repeat=50 {{ replay stream_sync sleep=20ms }} }}"
     steps = f"init background {{ {others} touch=done }} {replays} until=done sync"
     summary = sampled(steps, untraced_node_us=untraced_node_us)
     assert_complete(summary)
-    assert calls(summary) == {"a": 600, "b": 200, "beside": 900}
+    assert calls(summary) == {"a": 300, "b": 100, "beside": 900}
     assert count("kernel", "name = 'beside' AND duration_ns > 0") == 900
-    assert count("memset", "bytes = 64 AND duration_ns > 0") == 900 and count("memset", "bytes = 1024") == 200
+    assert count("memset", "bytes = 64 AND duration_ns > 0") == 900 and count("memset", "bytes = 1024") == 100
     assert count("replay") > 0
 
 

@@ -42,6 +42,10 @@ def test_a_launch_that_blocks_does_not_hold_up_the_thread_that_it_waits_for():
     assert sql("SELECT count(duration_ns) FROM kernel WHERE name LIKE 'release%'") == [(2,)]
 
 
+def test_events_hold_up_no_stream_that_shares_a_hardware_queue():
+    assert int(sampled("crowded")[0].stdout) <= int(run(REPLAYED, "crowded").stdout)
+
+
 def test_a_graph_that_is_changed_is_counted_as_it_then_is():
     _, summary = sampled("changed")
     assert (calls(summary)["node"], calls(summary)["other"]) == (300 * (4 * NODES - 3), 600)

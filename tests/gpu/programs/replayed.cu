@@ -3,6 +3,7 @@
  *   timed        1,000 times, with a wait after each. Prints the mean nanoseconds of a replay, by events
  *   threads      2,000 times, while three threads launch 3,000 `beside` kernels and 300 memsets each
  *   blocked      3,000 times behind a kernel that only another thread's launch, `release`, can end
+ *   crowded      with a last node that waits for `release`, on each of 24 streams. Prints how often in vain
  *   changed      300 times; as often with `other` as its first node; then without its second; then as at
  * first reset        300 times, then resets the device with them queued, and does the same again conditional
  * a loop that runs its `node` 1 to 4 times, 400 times over: 1,000 in all */
@@ -32,9 +33,9 @@ __global__ void beside()
     atomicAdd(&others_run, 1);
 }
 
-__global__ void hold()
+__global__ void hold(long long most_ns)
 {
-    for (long long start = gpu_now(); !released && gpu_now() - start < 8000000000;) {
+    for (long long start = gpu_now(); !released && gpu_now() - start < most_ns;) {
     }
     others_run = released;
 }
@@ -65,7 +66,7 @@ static cudaStream_t new_stream()
     return made;
 }
 
-static void capture()
+static void capture(bool holding = false)
 {
     stream = new_stream();
     CHECK(cudaMalloc(&memory, 4096));
@@ -74,6 +75,8 @@ static void capture()
         node<<<1, 1, 0, stream>>>();
     CHECK(cudaMemsetAsync(memory, 0, 1024, stream));
     CHECK(cudaMemcpyAsync(memory + 1024, memory, 1024, cudaMemcpyDeviceToDevice, stream));
+    if (holding)
+        hold<<<1, 1, 0, stream>>>(100000000);
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiate(&ready, graph));
 }
@@ -143,7 +146,7 @@ static bool blocked()
     release<<<1, 1, 0, own>>>(0); /* Loading a kernel would wait for `hold`. */
     replay(100);
     CHECK(cudaDeviceSynchronize());
-    hold<<<1, 1, 0, stream>>>();
+    hold<<<1, 1, 0, stream>>>(8000000000);
     std::thread releaser([own] {
         usleep(700000);
         release<<<1, 1, 0, own>>>(1);
@@ -151,6 +154,24 @@ static bool blocked()
     replay(2900);
     releaser.join();
     return counted(3000 * NODES, 1);
+}
+
+static bool crowded()
+{
+    capture(true);
+    release<<<1, 1, 0, stream>>>(1);
+    replay(200);
+    int stalls = 0;
+    for (int i = 1; i <= 24; i++) {
+        cudaStream_t own = new_stream();
+        release<<<1, 1, 0, stream>>>(0);
+        CHECK(cudaDeviceSynchronize());
+        replay(1);
+        release<<<1, 1, 0, own>>>(1);
+        stalls += !counted((200 + i) * NODES, 1);
+    }
+    printf("%d\n", stalls);
+    return true;
 }
 
 static bool changed()
@@ -206,8 +227,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*run)();
-    } modes[] = {{"timed", timed},     {"threads", threads}, {"blocked", blocked},
-                 {"changed", changed}, {"reset", reset},     {"conditional", conditional}};
+    } modes[] = {
+        {"timed", timed},     {"threads", threads}, {"blocked", blocked},        {"crowded", crowded},
+        {"changed", changed}, {"reset", reset},     {"conditional", conditional}};
     for (const auto &mode : modes) {
         if (argc == 2 && strcmp(argv[1], mode.name) == 0) {
             capture();

@@ -30,6 +30,7 @@ TOOLS = {
     "generate": [*COMMON, "bare", FULL, "nsys"],
     "finetune": COMMON,
 }
+LARGE_JOB = "finetune"  # Its processes need some 50 GB on the GPU, and so do all the others.
 
 
 def seconds(name: str, default: float) -> float:
@@ -75,11 +76,7 @@ class Job:
     def under(self, tool: str) -> list[Runner]:
         return [runner for runner in self.everyone if runner.tool == tool]
 
-    def build(self) -> None:
-        for runner in self.everyone:
-            runner.tell("build")
-        for runner in self.everyone:
-            runner.hear()
+    def measure_bare(self) -> None:
         bare = self.field[0]
         self.turn_steps = max(1, round(TURN_NS / bare.steps(2)))
         self.replay_ns = bare.ask(f"replay_ns {self.turn_steps}")
@@ -127,6 +124,7 @@ class Job:
         return share
 
     def race(self) -> None:
+        self.measure_bare()
         added = {tool: share.median for tool, share in self.race_peers().items()}
         peers.verdict(f"{LIGHT} adds", 100 * self.race_light().median, 1, "%")
         if SAMPLE in added:
@@ -134,14 +132,6 @@ class Job:
             peers.verdict(f"{SAMPLE} adds, of what nsys adds", added[SAMPLE] / added["nsys"], 0.33, "x")
         if self.name in ("encoder", "generate"):
             peers.verdict(f"{FULL} adds, of what nsys adds", added[FULL] / added["nsys"], 0.4, "x")
-
-    def dismiss(self) -> None:
-        for runner in self.everyone:
-            runner.dismiss()
-
-    def await_exit(self) -> None:
-        for runner in self.everyone:
-            runner.process.wait(peers.PATIENCE_S)
 
     def judge_accuracy(self) -> list[bool]:
         full = self.under(FULL)[0].recorded
@@ -158,21 +148,33 @@ class Job:
         return [] if self.replay_ns else accuracy.check_kernels(self.light.recorded, full)
 
 
+def race_together(jobs: list[Job]) -> None:
+    """Builds them side by side, and races one after another."""
+    runners = [runner for job in jobs for runner in job.everyone]
+    for runner in runners:
+        runner.tell("build")
+    for runner in runners:
+        runner.hear()
+    for job in jobs:
+        job.race()
+    for runner in runners:
+        runner.dismiss()
+    for runner in runners:
+        runner.process.wait(peers.PATIENCE_S)
+
+
 def main() -> None:
     peers.need_gpu()
     with contextlib.ExitStack() as stack:
         folder = Path(os.environ.get("KEEP") or stack.enter_context(tempfile.TemporaryDirectory()))
         jobs = [Job(name, folder) for name in sys.argv[1:] or TOOLS]
-        for job in jobs:
-            stack.callback(job.dismiss)
-        for job in jobs:
-            for runner in job.everyone:
-                runner.await_ready()
-        for job in jobs:
-            job.build()
-            job.race()
-            job.dismiss()
-            job.await_exit()
+        runners = [runner for job in jobs for runner in job.everyone]
+        for runner in runners:
+            stack.callback(runner.dismiss)
+        for runner in runners:
+            runner.await_ready()
+        race_together([job for job in jobs if job.name != LARGE_JOB])
+        race_together([job for job in jobs if job.name == LARGE_JOB])
         covered = [each for job in jobs for each in job.judge_accuracy()]
         if covered:
             print()

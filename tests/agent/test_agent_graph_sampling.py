@@ -58,12 +58,12 @@ def test_nodes_weigh_as_much_as_their_replay_was_rare():
     assert all(weight == min(1 + earlier // 2, 200) for weight, earlier in rows)
 
 
-def test_a_replay_begins_halfway_through_a_call_that_cupti_slows():
+def test_a_replay_begins_partway_through_a_call_that_cupti_slows():
     sampled(
         "graph=0 { launch=a,2,20ms } repeat=12 { replay sync }", traced_node_us=20000, untraced_node_us=4000
     )
     ((excess, error),) = sql("SELECT avg(excess_ns), avg(excess_error_ns) FROM replay")
-    assert excess > 3.5e6 and error > 3.5e6
+    assert excess > 4e6 and error > 2.5e6
 
 
 def test_the_default_times_every_node():

@@ -59,7 +59,8 @@ def test_a_reset_with_replays_queued():
 
 def test_conditional_nodes_are_all_timed():
     _, summary = sampled("conditional")
-    assert calls(summary)["node"] == 1000 and wholes() == 0
+    assert wholes() == 0 and any("conditional graph node" in note["text"] for note in summary["notes"])
+    assert sql("SELECT count(DISTINCT correlation) FROM kernel WHERE duration_ns > 0") == [(400,)]
 
 
 def test_attaching_again_and_again():

@@ -69,7 +69,7 @@ static struct margins of_launch(const struct reading *reading, enum row_kind kin
     /* A graph may start while its call is still handing over the rest. */
     int64_t whole = wait_for_host(reading, call, frame);
     int64_t part =
-        wait_for_host(reading, reading->slow_call ? call / 2 : min64(call, LONGEST_GRAPH_CALL_NS), frame);
+        wait_for_host(reading, reading->slow_call ? call * 3 / 5 : min64(call, LONGEST_GRAPH_CALL_NS), frame);
     return (struct margins){part, 0, whole - part};
 }
 

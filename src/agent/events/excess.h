@@ -10,7 +10,7 @@ struct reading {
     int64_t before, started, returned, stopped;
     int64_t first, second; /* When the events came. */
     bool blocks;           /* The work's call may have waited for the work. */
-    bool slow_call; /* It is a graph's under CUPTI: long, and the graph starts about halfway through. */
+    bool slow_call;        /* It is a graph's under CUPTI: long, and the graph starts about 3/5 through it. */
 };
 
 /* The time between two events that a context runs back to back. Zero-initialise it. */

@@ -144,9 +144,10 @@ void live_names_age(struct live_names *names)
         if (!is_live(names, frame->used))
             continue;
         use(names, FIELD_FRAME, frame->row.parent, frame->used);
-        use(names, FIELD_STRING, frame->row.name, frame->used);
-        use(names, FIELD_STRING, frame->row.source, frame->used);
-        use(names, FIELD_STRING, frame->row.module, frame->used);
+        use(names, FIELD_FRAME, frame->row.forward, frame->used);
+        for (size_t column = 0; column < row_schemas[ROW_FRAME].field_count; column++)
+            if (row_schemas[ROW_FRAME].fields[column].type == FIELD_STRING)
+                use(names, FIELD_STRING, ((const int64_t *)&frame->row)[column], frame->used);
     }
     shelf_sift(&names->frames, keeps_frame, names);
     names->text_size = 0;

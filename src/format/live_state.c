@@ -24,6 +24,7 @@ static const struct {
     [ROW_MEMORY] = {COLUMN_BIT(memory, address), 1 << 17},
     [ROW_LEVEL] = {COLUMN_BIT(level, device) | COLUMN_BIT(level, name), 1 << 10},
     [ROW_NODE] = {COLUMN_BIT(node, graph) | COLUMN_BIT(node, node), 1 << 17},
+    [ROW_TENSOR] = {COLUMN_BIT(tensor, address), 1 << 17},
 };
 /* clang-format on */
 
@@ -34,11 +35,16 @@ struct live_state {
     bool lost_blocks;
 };
 
-static bool is_held(void *context, int64_t *row, size_t number)
+static bool is_block(enum row_kind kind)
 {
-    (void)context;
+    return kind == ROW_MEMORY || kind == ROW_TENSOR;
+}
+
+static bool is_held(void *kind, int64_t *row, size_t number)
+{
     (void)number;
-    return ((const struct memory_row *)row)->action == MEMORY_ALLOCATE;
+    return *(enum row_kind *)kind == ROW_TENSOR ? ((const struct tensor_row *)row)->action == TENSOR_ALLOCATE
+                                                : ((const struct memory_row *)row)->action == MEMORY_ALLOCATE;
 }
 
 /* The first objects of a process tend to last, and the newest to be in use. */
@@ -52,20 +58,20 @@ static bool is_early_or_new(void *context, int64_t *row, size_t number)
 static void make_room(struct live_state *live, enum row_kind kind)
 {
     struct shelf *shelf = &live->shelves[kind];
-    if (kind == ROW_MEMORY)
-        shelf_sift(shelf, is_held, NULL);
+    if (is_block(kind))
+        shelf_sift(shelf, is_held, &kind);
     if (shelf->count <= shelf->capacity / 4 * 3)
         return;
     shelf_sift(shelf, is_early_or_new, shelf);
-    live->lost_blocks |= kind == ROW_MEMORY;
+    live->lost_blocks |= is_block(kind);
 }
 
 static void keep(struct live_state *live, enum row_kind kind, const int64_t *row)
 {
     struct shelf *shelf = &live->shelves[kind];
     /* Threads' records come out of order. So a release stays for a while, in case its allocation follows. */
-    const int64_t *earlier = kind == ROW_MEMORY ? shelf_find(shelf, row) : NULL;
-    if (earlier && ((const struct memory_row *)earlier)->time > ((const struct memory_row *)row)->time)
+    const int64_t *earlier = is_block(kind) ? shelf_find(shelf, row) : NULL;
+    if (earlier && earlier[0] > row[0]) /* Their times. */
         return;
     if (!shelf_put(shelf, row)) {
         make_room(live, kind);
@@ -154,7 +160,7 @@ void live_state_write(const struct live_state *live, struct writer *writer)
     for (enum row_kind kind = 0; kind < ROW_KIND_COUNT; kind++) {
         const struct shelf *shelf = &live->shelves[kind];
         for (size_t number = 0; number < shelf->count; number++)
-            if (kind != ROW_MEMORY || is_held(NULL, shelf_row(shelf, number), number))
+            if (!is_block(kind) || is_held(&kind, shelf_row(shelf, number), number))
                 writer_row(writer, kind, shelf_row(shelf, number));
     }
 }

@@ -8,6 +8,7 @@
 
 #include "base/base.h"
 #include "format/rows/counters.h"
+#include "format/rows/framework.h"
 #include "format/rows/general.h"
 #include "format/rows/gpu.h"
 #include "format/rows/host.h"
@@ -57,7 +58,9 @@
     K(COUNTED, counted, "kernel launches that were counted and not timed") \
     K(REPLAY, replay, "graph replays that were timed as a whole") \
     K(NODE, node, "what the graphs of those replays hold") \
-    K(PROGRESS, progress, "how far streams had got")
+    K(PROGRESS, progress, "how far streams had got") \
+    K(OPERATOR, operator, "calls of a framework's operators under which GPU work was issued") \
+    K(TENSOR, tensor, "blocks inside a framework's caching allocator")
 
 enum row_kind {
     ROW_STRING, /* Not rows: text, with the ids that STRING columns hold. */

@@ -46,6 +46,7 @@ void process_free(struct process *process)
     vec_free(&process->store->windows);
     files_free(&process->store->files);
     vec_free(&process->store->damaged);
+    vec_free(&process->store->labelled_frames);
     ids_free(&process->store->string_ids);
     ids_free(&process->store->frame_ids);
     free(process->store);

@@ -23,7 +23,8 @@ struct process_store {
     VEC(bool) counted;         /* By chunk: its head says kernels, and it stores `counted` rows. */
     VEC(struct node_chunk) node_chunks;
     struct graphs graphs;
-    size_t sampled_chunks; /* That sampled_update has seen. */
+    size_t sampled_chunks;         /* That sampled_update has seen. */
+    VEC(uint32_t) labelled_frames; /* Modules that have their path from a label. */
     struct ids string_ids, frame_ids;
 };
 

@@ -148,6 +148,8 @@ static const struct sql_column derived[] = {
      FROM(kernel, overlap_ns), ROW_KERNEL},
     {"name", "its text", CELL_TEXT, give_range_name, FROM(range, frame), ROW_RANGE},
     {"parent", "enclosing range or calling frame", CELL_INT, give_frame, FROM(frame, parent), ROW_FRAME},
+    {"forward", "for a backward node, the frame of the operator that made it", CELL_INT, give_frame,
+     FROM(frame, forward), ROW_FRAME},
     {"path", "for a range, the names from the outermost to it, with / between", CELL_TEXT, give_path,
      FROM(frame, id), ROW_FRAME},
     {"epoch_ns", "time 0 of every table, in nanoseconds since 1970", CELL_INT, give_epoch, 0, 0, ROW_PROCESS},

@@ -49,7 +49,7 @@ static int64_t period_ns, last_tick;
 
 static void take_sample(struct slot *slot, const siginfo_t *info, char *address)
 {
-    slot->row = (struct cpu_sample_row){timebase_now(), gettid(), 0, period_ns * (1 + info->si_overrun)};
+    slot->row = (struct cpu_sample_row){timebase_now(), gettid(), 0, period_ns * (1 + info->si_overrun), 0};
     slot->count = native_stack_unwind(slot->addresses, STACK_MAX_FRAMES);
     slot->first = 0;
     while (slot->first < slot->count && slot->first < HANDLER_FRAMES &&

@@ -114,5 +114,6 @@ enum overhead_kind {
     C(time, TIME, "when it was taken") \
     C(thread, INT, "thread id") \
     C(stack, FRAME, "innermost stack frame") \
-    C(weight_ns, INT, "time that the sample stands for", .unit = VALUE_NS)
+    C(weight_ns, INT, "time that the sample stands for", .unit = VALUE_NS) \
+    C(idle, INT, "1 if it was taken only because the GPU was idle")
 /* clang-format on */

@@ -26,8 +26,15 @@ enum ending {
 };
 #define ENDING_LABELS "unknown", "exit", "signal", "abrupt", "detached", "running"
 
-enum frame_kind { FRAME_RANGE, FRAME_PYTHON, FRAME_NATIVE };
-#define FRAME_KIND_LABELS "range", "python", "native"
+enum frame_kind {
+    FRAME_RANGE,
+    FRAME_PYTHON,
+    FRAME_NATIVE,
+    FRAME_OPERATOR,
+    FRAME_BACKWARD, /* A node of the autograd graph. */
+    FRAME_MODULE,
+};
+#define FRAME_KIND_LABELS "range", "python", "native", "operator", "backward", "module"
 
 enum severity {
     SEVERITY_INFO,
@@ -57,9 +64,10 @@ enum object_kind {
     OBJECT_CONTEXT,
     OBJECT_STREAM,
     OBJECT_CATEGORY,
-    OBJECT_TASK, /* A thread, under the name that the system has for it. */
+    OBJECT_TASK,   /* A thread, under the name that the system has for it. */
+    OBJECT_MODULE, /* The path of the module frames that have this id as their address. */
 };
-#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category", "task"
+#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category", "task", "module"
 
 /* clang-format off */
 #define PROCESS_COLUMNS(C, E) \
@@ -112,11 +120,15 @@ enum object_kind {
     C(id, SERIAL, "id, from 1") \
     C(parent, SERIAL, "enclosing range or calling frame; 0 for none") \
     E(kind, FRAME_KIND, "what it is") \
-    C(name, STRING, "range text or function") \
+    C(name, STRING, "range text, function, operator, or a module's path") \
     C(source, STRING, "NVTX domain or source file") \
     C(line, INT, "source line") \
-    C(address, ADDRESS, "native frames: address within the module") \
-    C(module, STRING, "native frames: the program or library")
+    C(address, ADDRESS, "native frames: address within the program or library; modules: the id of their label") \
+    C(module, STRING, "native frames: the program or library") \
+    C(shapes, STRING, "operators: the sizes of each input") \
+    C(type, STRING, "operators: the dtype of the first tensor; modules: the class") \
+    C(arguments, STRING, "operators: the values of inputs that are whole numbers or lists of them, where FLOPs depend on these") \
+    C(forward, SERIAL, "backward nodes: the frame of the operator that made it; 0 if that is not known")
 
 #define SYMBOL_COLUMNS(C, E) \
     C(frame, FRAME, "a native frame") \

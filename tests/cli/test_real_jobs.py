@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from support import FIXTURES, generate, profile, report, scripted, standin, warpspy
+from support import FIXTURES, compose, generate, profile, report, scripted, standin, warpspy
 
 JOBS, LIBRARIES = FIXTURES / "jobs", FIXTURES / "libraries"
 MS, MIB = 10**6, 2**20
@@ -136,6 +136,17 @@ def test_memory_that_grows_comes_first_with_its_line(job):
     first = ranked(JOBS / job)[0]
     assert (first["rule"], first["line"], first["saving_ns"]) == ("memory_growth", 89, None)
     assert "grew by 48." in first["evidence"] and ".detach()" in first["advice"]
+
+
+@pytest.mark.parametrize(("second", "rank"), [("CatArrayBatchedCopy", None), ("softmax_backward", 1)])
+def test_a_cache_of_keys_and_values_is_not_ranked_as_a_leak(second, rank):
+    rows = []
+    for step in range(20):
+        block = {"address": (step + 1) << 30, "bytes": 2 * MIB, "device": 0}
+        rows.append(("memory", {"time": step * MS, "action": "allocate", "memory_kind": "device", **block}))
+        for start, name in ((step * MS + 1, "flash_fwd_kernel"), (step * MS + MS // 2, second)):
+            rows.append(("kernel", {"start": start, "end": start + MS // 3, "name": name, "device": 0}))
+    assert finding(compose("p.wspy", *rows), "memory_growth")["rank"] == rank
 
 
 def test_running_out_of_memory_comes_before_all():

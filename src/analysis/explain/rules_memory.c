@@ -36,6 +36,11 @@ static const struct rule memory_growth = {
          "One that needs gradients keeps all that it was computed from: keep its .item() or .detach()."},
     URGENCY_GROWTH};
 
+static const struct rule cache_growth = {
+    "memory_growth", "GPU memory grows with each token",
+    "the same growth in steps that concatenate tensors for attention, and train nothing",
+    "A cache of keys and values does that until its request ends. A static cache takes its memory once."};
+
 struct levels {
     int64_t times[PARTS + 1], bytes[PARTS + 1]; /* Held on all GPUs at each time. */
     struct idmap held;                          /* By device. */
@@ -70,6 +75,20 @@ static struct finding *add_at(struct inquiry *inquiry, const struct rule *rule, 
     return finding;
 }
 
+static bool fills_a_cache(const struct inquiry *inquiry)
+{
+    const struct flow *flow = inquiry->flow;
+    bool attends = false, concatenates = false, trains = false;
+    vec_each (shape, &flow->shapes) {
+        const char *name = profile_string(flow->profile, shape->name);
+        attends |= flow_class(flow, shape).kind == KERNEL_ATTENTION;
+        concatenates |= strstr(name, "CatArray") != NULL;
+        trains |= flow_class(flow, shape).kind == KERNEL_OPTIMIZER || strcasestr(name, "backward");
+    }
+    return attends && concatenates && !trains && !inquiry->use->steps.inner.bounds &&
+           flow->process->ending.status <= 0;
+}
+
 static void report_growth(struct inquiry *inquiry, const struct levels *levels, int64_t steps)
 {
     const struct flow *flow = inquiry->flow;
@@ -88,7 +107,7 @@ static void report_growth(struct inquiry *inquiry, const struct levels *levels, 
                        ? must_asprintf(" At the peak, this line held %s.", units_bytes(worst->bytes).text)
                        : must_strdup("");
     struct finding *finding =
-        add_at(inquiry, &memory_growth, worst,
+        add_at(inquiry, fills_a_cache(inquiry) ? &cache_growth : &memory_growth, worst,
                must_asprintf("It grew by %s a step: from %s to %s in %s steps.%s", units_bytes(each).text,
                              units_bytes(levels->bytes[0]).text, units_bytes(levels->bytes[PARTS]).text,
                              units_count(steps).text, holder));

@@ -143,7 +143,7 @@ static char *describe_loop(const struct outline *outline)
 
 static int64_t start_up_ns(const struct loop_time *loop)
 {
-    if (!loop || process_was_joined_late(loop->process))
+    if (!loop || !loop->process || process_was_joined_late(loop->process))
         return UNKNOWN;
     return loop->start - loop->process->first_time -
            gaps_ns(&loop->process->gaps, loop->process->first_time, loop->start);

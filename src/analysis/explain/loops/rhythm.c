@@ -180,7 +180,7 @@ rhythms rhythms_find(const struct sample *sample)
         for (size_t i = 1; i < count; i++)
             squares += (double)(places[i] - places[i - 1]) * (double)(places[i] - places[i - 1]);
         size_t number = keymap_number(&keys, (int64_t[]){(int64_t)count, lround(2 * log2(squares))}, 2);
-        if (number == families.count)
+        if (number >= families.count)
             vec_push(&families, (struct family){marker});
         families.at[number].members++;
     }

@@ -105,7 +105,7 @@ static size_t pattern_stop(const struct sample *sample, const struct rhythm *rhy
         while (matched < length && matched < rhythm->first &&
                sample->singles[rhythm->first - matched - 1] == round[length - matched - 1])
             matched++;
-    return rhythm->typical + (forwards ? matched : length - matched) % length;
+    return rhythm->typical + (matched == length || !matched ? 0 : forwards ? matched : length - matched);
 }
 
 static bool follows_optimizer(const struct sample *sample, size_t at)

@@ -43,6 +43,8 @@ interface Info {
   processes: number;
   running: boolean;
   has_counters: boolean;
+  /** Only a sample of the GPU's work was timed. */
+  sampled: boolean;
   views: { name: string; summary: string }[];
   /** The generation that the timeline shows; 0 while the first index is being built. */
   indexed: number;

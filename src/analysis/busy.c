@@ -153,15 +153,16 @@ static void add_batch(struct group *group, const struct batch *batch)
     while (row < last) {
         int64_t device = AS_WORK(row)->device;
         struct gpu *gpu = gpu_of(group, batch->process, device);
-        for (const int64_t *each = row;
-             batch->process->sampled && each < last && AS_WORK(each)->device == device; each += stride)
-            sampled_gpu_add(&gpu->sampled, batch, AS_WORK(each));
+        struct batch run = {batch->process, batch->kind, row};
         intervals *open = &gpu->open;
         struct interval *end = vec_reserve(open, open->count + batch->count) + open->count;
         for (; row < last && AS_WORK(row)->device == device; row += stride)
             if (tally_work_ns(AS_WORK(row)) != UNKNOWN)
                 end = insert(open->at, end, (struct interval){AS_WORK(row)->start, AS_WORK(row)->end});
         open->count = (size_t)(end - open->at);
+        run.count = (size_t)(row - (const int64_t *)run.rows) / stride;
+        if (batch->process->sampled)
+            sampled_gpu_add(&gpu->sampled, &run);
     }
 }
 
@@ -196,6 +197,11 @@ static void conclude(struct gpu *gpu, const gap_list *gaps)
     vec_free(&gpu->open);
 }
 
+static void add_folded(void *group, const struct folded *launches)
+{
+    sampled_gpu_add_folded(&gpu_of(group, launches->process, launches->first->device)->sampled, launches);
+}
+
 static int by_first_time(const void *a, const void *b)
 {
     return compare64(((const struct source *)a)->first_time, ((const struct source *)b)->first_time);
@@ -222,6 +228,9 @@ static void measure_group(void *context, size_t worker, size_t number)
         }
     }
     cursor_close(cursor);
+    vec_each (process, &group->processes)
+        if (folds_can_stand_in(measuring->profile, *process))
+            folds_each(measuring->profile, *process, add_folded, group);
     vec_each (gpu, &group->gpus)
         conclude(gpu, &gaps);
     vec_free(&gaps);
@@ -262,14 +271,17 @@ static void list_sources(const struct measuring *measuring, const struct process
     vec_push(&group->processes, process);
     for (size_t chunk = 0; chunk < process_chunk_count(process); chunk++) {
         const struct chunk_head *head = process_chunk(process, chunk);
-        if (head->first_time != UNKNOWN && scan_wants_chunk(measuring->profile, &measuring->scan, head))
+        if (head->first_time != UNKNOWN && scan_wants_chunk(measuring->profile, &measuring->scan, head) &&
+            !scan_skips(measuring->profile, &measuring->scan, process, chunk))
             vec_push(&group->sources, (struct source){process, chunk, head->first_time});
     }
 }
 
 struct busy busy_measure(const struct profile *profile)
 {
-    struct measuring measuring = {profile, {.kinds = GPU_TIME_KINDS, .own_time = profile->sampled}};
+    struct measuring measuring = {
+        profile,
+        {.kinds = GPU_TIME_KINDS, .own_time = profile->sampled, .skips_nodes = true, .skips_folded = true}};
     scan_set_work_columns(&measuring.scan, COLUMN_BIT(work, start) | COLUMN_BIT(work, end) |
                                                COLUMN_BIT(work, device) | COLUMN_BIT(work, flags));
     for (enum row_kind kind = 0; profile->sampled && kind < ROW_KIND_COUNT; kind++)

@@ -2,24 +2,53 @@
 
 #include "base/real.h"
 
-void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch, const struct work_row *work)
+static struct estimate *stream_of(struct sampled_gpu *gpu, const struct process *process,
+                                  const struct work_row *work)
 {
-    const struct stratum *stratum = process_stratum(batch->process, batch->kind, work);
+    size_t number = idmap_number(&gpu->numbers, work->stream ^ (int64_t)(process->number << 40));
+    return number < gpu->streams.count ? &gpu->streams.at[number] : vec_add(&gpu->streams);
+}
+
+static void see_issue(struct sampled_gpu *gpu, int64_t time)
+{
+    if (time <= 0)
+        return;
+    gpu->first_issued = gpu->first_issued ? min64(gpu->first_issued, time) : time;
+    gpu->last_issued = max64(gpu->last_issued, time);
+}
+
+static ALWAYS_INLINE void add_row(struct sampled_gpu *gpu, const struct batch *batch, enum row_kind kind,
+                                  const struct work_row *work)
+{
+    const struct stratum *stratum = process_stratum(batch->process, kind, work);
     if (stratum && stratum->is_node)
         return;
-    if (batch->kind == ROW_REPLAY) {
+    if (kind == ROW_REPLAY) {
         gpu->replays++;
         if (stratum && work_is_timed(work) && (double)(work->end - work->start) > stratum->nodes_ns)
             gpu->replay_gaps_ns += (double)(work->end - work->start) - stratum->nodes_ns;
     }
-    size_t number = idmap_number(&gpu->numbers, work->stream ^ (int64_t)(batch->process->number << 40));
-    estimate_add(number < gpu->streams.count ? &gpu->streams.at[number] : vec_add(&gpu->streams),
-                 batch->process, batch->kind, work);
-    int64_t issued = work_sampling(batch->kind, work)->issued;
-    if (issued > 0 && work_has_flag(work, WORK_COUNTED)) {
-        gpu->first_issued = gpu->first_issued ? min64(gpu->first_issued, issued) : issued;
-        gpu->last_issued = max64(gpu->last_issued, issued);
-    }
+    estimate_add(stream_of(gpu, batch->process, work), batch->process, kind, work);
+    if (work_has_flag(work, WORK_COUNTED))
+        see_issue(gpu, work_sampling(kind, work)->issued);
+}
+
+void sampled_gpu_add_folded(struct sampled_gpu *gpu, const struct folded *launches)
+{
+    struct estimate one = {0};
+    estimate_add(&one, launches->process, ROW_KERNEL, launches->first);
+    estimate_merge(stream_of(gpu, launches->process, AS_WORK(launches->first)), &one, launches->count);
+    see_issue(gpu, launches->first->issued);
+    see_issue(gpu, launches->last_issued);
+}
+
+HOT_PATH void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch)
+{
+    const struct kernel_row *kernels = batch->rows;
+    for (size_t i = 0; batch->kind == ROW_KERNEL && i < batch->count; i++)
+        add_row(gpu, batch, ROW_KERNEL, AS_WORK(&kernels[i]));
+    for (size_t i = 0; batch->kind != ROW_KERNEL && i < batch->count; i++)
+        add_row(gpu, batch, batch->kind, batch_row(batch, i));
 }
 
 int64_t sampled_gpu_timed_ns(const struct sampled_gpu *gpu)

@@ -3,6 +3,7 @@
 
 #include "analysis/estimate.h"
 #include "profile/batch.h"
+#include "profile/folds.h"
 
 /* Zero-initialise it. */
 struct sampled_gpu {
@@ -13,7 +14,8 @@ struct sampled_gpu {
     double replay_gaps_ns; /* As far as nodes' samples tell. */
 };
 
-void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch, const struct work_row *work);
+void sampled_gpu_add(struct sampled_gpu *gpu, const struct batch *batch);
+void sampled_gpu_add_folded(struct sampled_gpu *gpu, const struct folded *launches);
 /* The sum of the times of the work that was timed. */
 int64_t sampled_gpu_timed_ns(const struct sampled_gpu *gpu);
 /* From the union of the work that was timed, and the time that all of it must fit in. Frees the rest. */

@@ -24,7 +24,7 @@ void estimate_add_sampled(struct estimate *estimate, const struct stratum *strat
     }
 }
 
-void estimate_merge(struct estimate *into, const struct estimate *from, int times)
+void estimate_merge(struct estimate *into, const struct estimate *from, int64_t times)
 {
     into->timed_ns += times * from->timed_ns;
     into->timed += times * from->timed;
@@ -32,11 +32,11 @@ void estimate_merge(struct estimate *into, const struct estimate *from, int time
     into->unknown += times * from->unknown;
     into->in_replays += times * from->in_replays;
     into->replays += times * from->replays;
-    into->guess_ns += times * from->guess_ns;
-    into->spread_ns += times * from->spread_ns;
-    into->variance += times * from->variance;
-    into->bias_ns += times * from->bias_ns;
-    into->correction_ns += times * from->correction_ns;
+    into->guess_ns += (double)times * from->guess_ns;
+    into->spread_ns += (double)times * from->spread_ns;
+    into->variance += (double)times * from->variance;
+    into->bias_ns += (double)times * from->bias_ns;
+    into->correction_ns += (double)times * from->correction_ns;
 }
 
 /* A group, such as a range, may hold a stratum's longer launches or its shorter. Its own samples tell, if it
@@ -78,6 +78,13 @@ struct figure estimate_known_figure(const struct estimate *estimate)
     return figure;
 }
 
+struct figure estimate_part(struct figure figure, int64_t parts)
+{
+    figure.ns = figure.ns == UNKNOWN ? UNKNOWN : figure.ns / parts;
+    figure.error_ns = figure.error_ns <= 0 ? figure.error_ns : (figure.error_ns + parts - 1) / parts;
+    return figure;
+}
+
 void estimate_join_figures(struct figure *into, struct figure from)
 {
     into->ns += max64(from.ns, 0);
@@ -104,13 +111,27 @@ struct shown estimate_mark(struct figure figure)
     return mark;
 }
 
+struct shown estimate_share_mark(double error)
+{
+    struct shown mark = {"or more"};
+    if (!isnan(error))
+        snprintf(mark.text, sizeof mark.text, "±%.1f%%", fmin(fmax(ceil(1000 * error), 1) / 10, 100));
+    return mark;
+}
+
+struct shown estimate_show_share(double share, double error, bool estimated)
+{
+    struct shown plain = units_share(share), shown = plain;
+    if (estimated && isnan(error))
+        snprintf(shown.text, sizeof shown.text, "at least %.12s", plain.text);
+    else if (estimated)
+        snprintf(shown.text, sizeof shown.text, "%.12s %.16s", plain.text, estimate_share_mark(error).text);
+    return shown;
+}
+
 struct shown estimate_share(struct figure figure, int64_t whole_ns)
 {
-    struct shown share = units_share((double)figure.ns / (double)whole_ns), shown = share;
-    if (figure.partial)
-        snprintf(shown.text, sizeof shown.text, "at least %.12s", share.text);
-    else if (figure.estimated || figure.error_ns > 0)
-        snprintf(shown.text, sizeof shown.text, "%.12s ±%.1f%%", share.text,
-                 fmin(fmax(ceil(1000 * (double)figure.error_ns / (double)whole_ns), 1) / 10, 100));
-    return shown;
+    return estimate_show_share((double)figure.ns / (double)whole_ns,
+                               figure.partial ? NAN : (double)figure.error_ns / (double)whole_ns,
+                               figure.estimated || figure.error_ns > 0);
 }

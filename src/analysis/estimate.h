@@ -53,8 +53,8 @@ static inline bool estimate_is_plain_guess(const struct stratum *stratum, enum r
 void estimate_add_sampled(struct estimate *estimate, const struct stratum *stratum, enum row_kind kind,
                           const void *row);
 
-static inline void estimate_add(struct estimate *estimate, const struct process *process, enum row_kind kind,
-                                const void *row)
+static ALWAYS_INLINE void estimate_add(struct estimate *estimate, const struct process *process,
+                                       enum row_kind kind, const void *row)
 {
     const struct stratum *stratum = process_stratum(process, kind, row);
     if (stratum && estimate_is_plain_guess(stratum, kind, row)) {
@@ -82,14 +82,16 @@ static inline int64_t estimate_launches(const struct process *process, enum row_
     return stratum && stratum->has_nodes ? 0 : work_count(kind, row);
 }
 
-/* `times` is 1, or -1 to take a part out again. */
-void estimate_merge(struct estimate *into, const struct estimate *from, int times);
+/* Adds it so many times; -1 takes a part out again. */
+void estimate_merge(struct estimate *into, const struct estimate *from, int64_t times);
 struct figure estimate_figure(const struct estimate *estimate);
 /* The part of its error that comes from which launches were picked. */
 double estimate_sampling_error_ns(const struct estimate *estimate);
 /* As estimate_figure, but unknown and not 0 if it covers no launch, whatever the reason. */
 struct figure estimate_known_figure(const struct estimate *estimate);
 
+/* One of so many equal parts of it. */
+struct figure estimate_part(struct figure figure, int64_t parts);
 /* For wholes that are no sums of rows, such as the busy times of several GPUs. */
 void estimate_join_figures(struct figure *into, struct figure from);
 
@@ -103,3 +105,12 @@ static inline int64_t estimate_ns(const struct estimate *estimate)
 struct shown estimate_mark(struct figure figure);
 /* As a share of `whole_ns`, such as "41.0%", "41.0% ±1.5%" (of the whole) or "at least 41.0%". */
 struct shown estimate_share(struct figure figure, int64_t whole_ns);
+/* The same from shares, and its last part alone. The error is NaN for a least value. */
+struct shown estimate_show_share(double share, double error, bool estimated);
+struct shown estimate_share_mark(double error);
+
+/* NaN if it is partial. */
+static inline double estimate_relative_error(struct figure figure)
+{
+    return figure.partial ? NAN : (double)figure.error_ns / (double)max64(figure.ns, 1);
+}

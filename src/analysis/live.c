@@ -75,7 +75,8 @@ static bool visit(void *context, const struct batch *batch)
             continue;
         add_to_table(second, batch, work);
         if (batch->process->sampled)
-            sampled_gpu_add(sampled_of(second, gpu_of(batch->process, work->device)), batch, work);
+            sampled_gpu_add(sampled_of(second, gpu_of(batch->process, work->device)),
+                            &(struct batch){batch->process, batch->kind, work, 1});
     }
     return true;
 }

@@ -33,8 +33,14 @@ void tally_add_sampled(struct tally *tally, const struct stratum *stratum, enum 
     estimate_add_sampled(&samples_of(tally)->estimate, stratum, kind, row);
     if (ns == UNKNOWN)
         return;
-    double others = fmin(stratum->lift * strata_weight(work_sampling(kind, row)), (double)stratum->counted);
+    double others = stratum_others(stratum, work_sampling(kind, row));
     histogram_add_many(&tally->samples->others, ns / count, real_to_int(round(others)) * count);
+}
+
+void tally_add_counted(struct tally *tally, const struct estimate *one, int64_t count)
+{
+    tally->calls += count;
+    estimate_merge(&samples_of(tally)->estimate, one, count);
 }
 
 struct estimate tally_estimate(const struct tally *tally)

@@ -62,8 +62,8 @@ void tally_add_sampled(struct tally *tally, const struct stratum *stratum, enum 
                        const void *row);
 
 /* The same for any, from a scan with `own_time`. */
-static inline void tally_add_work(struct tally *tally, const struct process *process, enum row_kind kind,
-                                  const void *row)
+static ALWAYS_INLINE void tally_add_work(struct tally *tally, const struct process *process,
+                                         enum row_kind kind, const void *row)
 {
     const struct stratum *stratum = process_stratum(process, kind, row);
     if (stratum && tally->samples && estimate_is_plain_guess(stratum, kind, row)) {
@@ -77,6 +77,9 @@ static inline void tally_add_work(struct tally *tally, const struct process *pro
         tally_add(tally, tally_work_ns(row));
     }
 }
+
+/* Counts so many launches that were not timed, of which this is the estimate for one. */
+void tally_add_counted(struct tally *tally, const struct estimate *one, int64_t count);
 
 /* These cover the calls that were only counted, too. */
 struct estimate tally_estimate(const struct tally *tally);

@@ -186,7 +186,8 @@ static inline int64_t work_count(enum row_kind kind, const void *row)
 
 static inline const struct sampling_row *work_sampling(enum row_kind kind, const void *row)
 {
-    return (const struct sampling_row *)((const int64_t *)row + SAMPLING_START(kind));
+    size_t start = kind == ROW_KERNEL ? COLUMN_INDEX(kernel, issued) : SAMPLING_START(kind); /* For speed. */
+    return (const struct sampling_row *)((const int64_t *)row + start);
 }
 
 /* When it began or, if it has no times, when it was issued. */

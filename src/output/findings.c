@@ -51,7 +51,8 @@ static char *heading_of(const struct card *card)
     const struct cell *saving = cell_of(card, "saving_ns"), *steps = cell_of(card, "steps");
     if (!saving->known)
         return must_strdup(text_of(card, "title"));
-    return must_asprintf("%s: could save %s%s (%s)", text_of(card, "title"),
+    return must_asprintf("%s: could save %s%s%s (%s)", text_of(card, "title"),
+                         cell_of(card, "estimated")->integer ? "about " : "",
                          units_ns(saving->integer / (steps->known ? steps->integer : 1)).text,
                          steps->known ? " a step" : " in all",
                          units_show(UNIT_SHARE, cell_of(card, "share")).text);

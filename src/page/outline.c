@@ -39,6 +39,7 @@ void outline_profile(FILE *file, const struct profile *profile)
             profile ? duration_of(profile) : 0, profile ? build_row_count(profile) : 0);
     fprintf(file, ",\"running\":%s,\"has_counters\":%s", running ? "true" : "false",
             counters ? "true" : "false");
+    fprintf(file, ",\"sampled\":%s", profile && profile->sampled ? "true" : "false");
     json_put_member(file, "title", processes ? command_of(profile, profile->processes.at[0]) : "");
     fputs(",\"views\":[", file);
     for (const struct view *const *view = all_views; *view; view++) {

@@ -113,7 +113,8 @@ static void list_runs(struct merge *merge, const struct process *process)
         return;
     for (size_t chunk = 0; chunk < process_chunk_count(process); chunk++) {
         const struct chunk_head *head = process_chunk(process, chunk);
-        if (scan_wants_chunk(merge->profile, merge->scan, head) && !scan_skips(merge->scan, process, chunk))
+        if (scan_wants_chunk(merge->profile, merge->scan, head) &&
+            !scan_skips(merge->profile, merge->scan, process, chunk))
             vec_push(&merge->heap, (struct run){(uint64_t)head->first_time, process, chunk, head->kind});
     }
 }

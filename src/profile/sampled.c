@@ -1,9 +1,14 @@
 #include "profile/sampled.h"
 
+#include "base/parallel.h"
 #include "profile/cursor.h"
 #include "profile/store.h"
 
 #include <math.h>
+
+#define CHUNKS_PER_PART 8
+#define PARTS_AT_ONCE 8
+#define MOST_FOLDS 65536
 
 struct updating {
     struct process *process;
@@ -33,19 +38,72 @@ static void see_work(const struct updating *updating, enum row_kind kind, const 
         stratum_add_sample(stratum, kind, row);
 }
 
-static void see_counted(const struct updating *updating, size_t chunk)
+/* Some counted chunks, for one thread. */
+struct part {
+    size_t chunks[CHUNKS_PER_PART], count;
+    struct fold_table folds;
+};
+
+struct folding {
+    const struct profile *profile;
+    struct process *process;
+    struct part parts[PARTS_AT_ONCE];
+    size_t count;
+};
+
+static void fold_part(void *context, size_t worker, size_t number)
 {
-    if (!cursor_begin(updating->cursor, chunk, COLUMN_BIT(kernel, stratum)))
-        return;
-    for (struct batch batch; cursor_next_counted(updating->cursor, &batch);) {
-        const struct counted_row *launches = batch.rows;
-        int64_t device = UNKNOWN;
-        for (size_t i = 0; i < batch.count; i++) {
-            if (!i || launches[i].context != launches[i - 1].context)
-                device = process_context_device(updating->process, launches[i].context);
-            strata_count(&updating->process->strata, &launches[i], device);
-        }
+    (void)worker;
+    struct folding *folding = context;
+    struct part *part = &folding->parts[number];
+    struct cursor *cursor = cursor_open(folding->profile, folding->process);
+    struct fold_table folds = {0};
+    for (size_t i = 0; i < part->count; i++) {
+        if (!cursor_begin(cursor, part->chunks[i],
+                          ALL_COLUMNS & ~(COLUMN_BIT(kernel, correlation) | COLUMN_BIT(kernel, flags))))
+            continue;
+        for (struct batch batch; cursor_next_counted(cursor, &batch);)
+            for (const struct counted_row *row = batch.rows, *end = row + batch.count; row < end; row++)
+                fold_table_add(&folds, row, 1, row->time);
     }
+    part->folds = folds;
+    cursor_close(cursor);
+}
+
+static void keep_fold(struct process *process, struct fold fold)
+{
+    struct process_store *store = process->store;
+    strata_count(&process->strata, &fold.first, process_context_device(process, fold.first.context),
+                 fold.count);
+    fold.first.time -= fold.first.time == UNKNOWN ? 0 : process->clock_shift;
+    store->has_too_many_folds |= store->folds.all.count == MOST_FOLDS;
+    if (!store->has_too_many_folds)
+        fold_table_add(&store->folds, &fold.first, fold.count, fold.last_time - process->clock_shift);
+}
+
+/* They are joined in order, so that strata are numbered alike each time. */
+static void fold_parts(struct folding *folding)
+{
+    parallel_for(folding->count, parallel_cores(), fold_part, folding);
+    for (struct part *part = folding->parts; part < folding->parts + folding->count; part++) {
+        vec_each (fold, &part->folds.all)
+            keep_fold(folding->process, *fold);
+        fold_table_free(&part->folds);
+        part->count = 0;
+    }
+    folding->count = 0;
+    if (folding->process->store->has_too_many_folds)
+        fold_table_free(&folding->process->store->folds);
+}
+
+static void see_counted(struct folding *folding, size_t chunk)
+{
+    if (folding->count == PARTS_AT_ONCE && folding->parts[PARTS_AT_ONCE - 1].count == CHUNKS_PER_PART)
+        fold_parts(folding);
+    if (!folding->count || folding->parts[folding->count - 1].count == CHUNKS_PER_PART)
+        folding->count++;
+    struct part *part = &folding->parts[folding->count - 1];
+    part->chunks[part->count++] = chunk;
 }
 
 static void see_chunk(const struct updating *updating, size_t chunk)
@@ -143,10 +201,14 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
     if (!process->sampled)
         return true;
     struct updating updating = {process, store, cursor_open(profile, process), most_bytes};
+    struct folding folding = {profile, process};
     size_t first = store->sampled_chunks, end = store->sampled_chunks = store->counted.count;
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
-        if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
-            (store->counted.at[chunk] ? see_counted : see_chunk)(&updating, chunk);
+        if (store->counted.at[chunk])
+            see_counted(&folding, chunk);
+        else if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
+            see_chunk(&updating, chunk);
+    fold_parts(&folding);
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
         for (size_t list = 0; list < NODE_KIND_COUNT; list++)
             if (process_chunk(process, chunk)->kind == ROW_REPLAY)
@@ -159,6 +221,7 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
 void sampled_free(struct process *process)
 {
     strata_free(&process->strata);
+    fold_table_free(&process->store->folds);
     graphs_free(&process->store->graphs);
     vec_free(&process->store->counted);
     vec_free(&process->store->node_chunks);

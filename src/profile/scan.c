@@ -2,6 +2,7 @@
 
 #include "profile/cursor.h"
 #include "profile/filter.h"
+#include "profile/folds.h"
 #include "profile/meter.h"
 #include "profile/overlaps.h"
 #include "profile/store.h"
@@ -97,10 +98,13 @@ static bool scan_unmatched(const struct scanning *scanning, const struct process
                                                  process->unmatched_memsets.count});
 }
 
-bool scan_skips(const struct scan *scan, const struct process *process, size_t chunk)
+bool scan_skips(const struct profile *profile, const struct scan *scan, const struct process *process,
+                size_t chunk)
 {
-    return chunk < process->store->counted.count ? scan->skips_counted && process->store->counted.at[chunk]
-                                                 : scan->skips_nodes;
+    if (chunk >= process->store->counted.count)
+        return scan->skips_nodes;
+    return process->store->counted.at[chunk] &&
+           (scan->skips_counted || (scan->skips_folded && folds_can_stand_in(profile, process)));
 }
 
 static bool scan_one(struct scanning *scanning, const struct process *process)
@@ -116,7 +120,7 @@ static bool scan_one(struct scanning *scanning, const struct process *process)
         if (!scan->quiet &&
             (++scanning->done % CHUNKS_PER_PROGRESS == 0 || scanning->done == scanning->total))
             meter_tell(scanning->done, scanning->total);
-        if (!scan_skips(scan, process, number))
+        if (!scan_skips(scanning->profile, scan, process, number))
             going = scan_chunk(scanning, cursor, process_chunk(process, number), number);
     }
     cursor_close(cursor);

@@ -23,6 +23,7 @@ struct scan {
                       overlaps.h. It also brings the columns that estimates need. */
     /* These pass over chunks of counted launches, and of the nodes of whole replays. */
     bool skips_counted, skips_nodes;
+    bool skips_folded; /* The former, for each process whose folds can stand in: see folds.h. */
     enum scan_order order;
     bool quiet; /* Tells the meter nothing, as suits one of many scans. */
     bool (*visit)(void *context, const struct batch *batch); /* Returning false ends the scan. */
@@ -41,7 +42,8 @@ bool scan_profile(const struct profile *profile, const struct scan *scan);
 
 /* For other ways of scanning: whether the scan reads a chunk, and which columns of a kind. */
 bool scan_wants_chunk(const struct profile *profile, const struct scan *scan, const struct chunk_head *head);
-bool scan_skips(const struct scan *scan, const struct process *process, size_t chunk);
+bool scan_skips(const struct profile *profile, const struct scan *scan, const struct process *process,
+                size_t chunk);
 uint64_t scan_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind);
 uint64_t scan_estimate_columns(const struct profile *profile, const struct scan *scan, enum row_kind kind);
 /* Filters and trims rows in place, as the scan asks. Returns how many are left. */

@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "format/files.h"
+#include "profile/fold_table.h"
 #include "profile/graphs.h"
 #include "profile/ids.h"
 
@@ -25,6 +26,8 @@ struct process_store {
     struct graphs graphs;
     size_t sampled_chunks;         /* That sampled_update has seen. */
     VEC(uint32_t) labelled_frames; /* Modules that have their path from a label. */
+    struct fold_table folds;
+    bool has_too_many_folds; /* There are then none. */
     struct ids string_ids, frame_ids;
 };
 

@@ -95,13 +95,13 @@ struct stratum *strata_add(struct strata *strata, enum row_kind kind, const void
     return stratum_of(strata, strata_mix(key.member, key.family), key.family, kind, row);
 }
 
-void strata_count_new(struct strata *strata, const struct counted_row *launch, int64_t device)
+void strata_count(struct strata *strata, const struct counted_row *launch, int64_t device, int64_t count)
 {
     struct kernel_row kernel = {.graph = UNKNOWN};
     kernel_set_shape(&kernel, launch->grid, launch->block);
     stratum_of(strata, strata_key_of_counted(launch, device),
                strata_family(launch->name, ROW_KERNEL, false, device), ROW_KERNEL, &kernel)
-        ->counted++;
+        ->counted += count;
 }
 
 void strata_give_resources(const struct strata *strata, struct kernel_row *kernel)

@@ -81,16 +81,8 @@ static inline int64_t strata_key_of_counted(const struct counted_row *launch, in
                       strata_family(launch->name, ROW_KERNEL, false, device));
 }
 
-void strata_count_new(struct strata *strata, const struct counted_row *launch, int64_t device);
-
-static inline void strata_count(struct strata *strata, const struct counted_row *launch, int64_t device)
-{
-    int64_t number = idmap_get(&strata->numbers, strata_key_of_counted(launch, device));
-    if (number == UNKNOWN)
-        strata_count_new(strata, launch, device);
-    else
-        strata->all.at[number].counted++;
-}
+/* Counts so many launches like this one. */
+void strata_count(struct strata *strata, const struct counted_row *launch, int64_t device, int64_t count);
 
 /* How many other launches a sample was picked from. */
 static inline double strata_others(const struct sampling_row *sample)
@@ -102,6 +94,13 @@ static inline double strata_others(const struct sampling_row *sample)
 static inline double strata_weight(const struct sampling_row *sample)
 {
     return strata_others(sample) + 1e-6;
+}
+
+/* How many of its stratum's untimed launches a sample stands for. */
+static inline double stratum_others(const struct stratum *stratum, const struct sampling_row *sample)
+{
+    double others = stratum->lift * strata_weight(sample);
+    return others < (double)stratum->counted ? others : (double)stratum->counted;
 }
 
 void stratum_add_sample(struct stratum *stratum, enum row_kind kind, const void *row);

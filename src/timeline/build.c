@@ -113,7 +113,7 @@ static void add_event(struct building *building, struct open_track *open, const 
         count_use(building, open, &event);
     }
     open->track.events++;
-    open->track.total_ns += event.end - event.start - placing->overlap_ns;
+    open->track.total_ns += event.end - event.start - placing->overlap_ns + placing->others_ns;
     lane_writer_add(free_lane(open, placing), &event, building->file);
 }
 

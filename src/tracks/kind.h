@@ -50,6 +50,7 @@ struct placing {
     /* Of a slice. */
     int64_t name;       /* A string id, or whatever its kind's `event_label` takes. */
     int64_t overlap_ns; /* The part of it that its track's total leaves out. */
+    int64_t others_ns;  /* For a sample: what its track's total adds for the launches that it stands for. */
     size_t depth;       /* The least lane for it. */
     bool crosses;       /* It need not nest among the others. */
     const struct arg_row *args;

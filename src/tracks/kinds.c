@@ -2,6 +2,7 @@
 
 #include "analysis/counters.h"
 #include "analysis/ledger.h"
+#include "base/real.h"
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/names.h"
@@ -67,6 +68,10 @@ static bool place_kernel(struct placing *placing, struct track_key *key)
     const struct kernel_row *kernel = placing->row;
     placing->name = kernel->name;
     placing->overlap_ns = kernel->overlap_ns;
+    const struct stratum *stratum = process_stratum(placing->process, ROW_KERNEL, kernel);
+    if (stratum && work_is_timed(AS_WORK(kernel)))
+        placing->others_ns = real_to_int(stratum_others(stratum, work_sampling(ROW_KERNEL, kernel)) *
+                                         (double)(kernel->end - kernel->start));
     return !is_counted(placing) && at(key, kernel->device, kernel->name);
 }
 

@@ -58,7 +58,7 @@ static bool place_by(uint32_t route, enum row_kind kind, const int64_t *row, str
     placing->timed = true;
     placing->has_end = placing->end != UNKNOWN;
     placing->runs_on = placing->crosses = false;
-    placing->name = placing->overlap_ns = 0;
+    placing->name = placing->overlap_ns = placing->others_ns = 0;
     placing->depth = placing->arg_count = placing->track_count = 0;
     for (; route; route &= route - 1) {
         struct track_key *key = &placing->tracks[placing->track_count];
@@ -134,7 +134,8 @@ static bool walk_slices(struct walking *walking)
         }
     for (enum row_kind row = 0; walking->placing.process->sampled && row < ROW_KIND_COUNT; row++)
         if (KIND_BIT(row) & GPU_TIME_KINDS && scan.columns[row])
-            scan.columns[row] |= COLUMN_BIT(work, graph) | SAMPLING_BIT(row, issued);
+            scan.columns[row] |= COLUMN_BIT(work, graph) | SAMPLING_BIT(row, issued) |
+                                 SAMPLING_BIT(row, weight) | SAMPLING_BIT(row, stratum);
     return ordered_scan(placer->profile, walking->placing.process, &scan);
 }
 

@@ -57,7 +57,7 @@ def test_counts_are_exact_and_totals_are_marked_as_estimates():
     ]
     assert summary["unfinished"] == warnings(summary) == []
     text = warpspy("report", "p.wspy").stdout
-    assert "400 ms  ±2%" in text and "an estimated 40.0% busy" in text and "Recorded lightly" in text
+    assert "400 ms  ±2%" in text and "at least 40.0% busy" in text and "Recorded lightly" in text
 
 
 def test_a_full_recording_has_no_estimates():
@@ -204,3 +204,19 @@ def test_sql_gives_no_duration_to_what_was_not_timed():
     assert sql(query, "p.wspy") == [(100, 10, 100, 400_000, 70_000, 128)]
     assert "sum estimate_ns" in warpspy("sql", "p.wspy", "SELECT sum(gpu_ns) FROM kernel").stdout
     assert "Warning" not in warpspy("sql", "p.wspy", "SELECT sum(estimate_ns) FROM kernel").stdout
+
+
+@pytest.mark.parametrize("ranges", [3, 70_000])
+def test_the_summary_is_the_same_from_folded_launches_and_from_rows(ranges):
+    """A window of time makes it read the rows; so do too many different launches."""
+    frames = [("frame", {"kind": "range", "name": f"r{number}"}) for number in range(ranges)]
+    rows = [
+        row
+        for call in range(70_000)
+        for row in steady(f"k{call % 7}", call, 1, 1000 + call, range=1 + call % ranges)
+    ]
+    compose("p.wspy", *LIGHT, *frames, *rows, EXITED)
+    for table in ("kernels", "devices"):
+        folded, read = (report("p.wspy", "--table", table, *words)[table] for words in ([], ["--to", "80s"]))
+        assert folded == [pytest.approx(row) for row in read]
+        assert table == "devices" or sum(row["calls"] for row in folded) == 70_000

@@ -1,6 +1,7 @@
 """explain on a light recording says what it says on the full one that was thinned to make it."""
 
 import json
+import re
 
 import pytest
 from support import FIXTURES, compose, report, warpspy
@@ -32,3 +33,31 @@ def test_the_critical_path_says_what_it_needs():
     view = report(compose("p.wspy", *LIGHT, *steady("k", 0, 100, 5000), EXITED), view="critical_path")
     assert view["critical_path"] == [] and "without --light" in view["notes"][0]["text"]
     assert "without --light" in warpspy("nvprof", "-i", "p.wspy", "--dependency-analysis").stderr
+
+
+def test_the_summary_opens_with_estimates_and_their_errors():
+    full, light = (
+        report(FIXTURES / "jobs/finetune"),
+        report(thin_recording("p.wspy", FIXTURES / "jobs/finetune")),
+    )
+    [truth], [found] = full["outline"], light["outline"]
+    assert (truth["estimated"], truth["busy_error"], found["estimated"]) == (False, 0, True)
+    assert abs(found["busy_share"] - truth["busy_share"]) <= found["busy_error"]
+    assert re.search(
+        r"\n12 steady steps of 45\.\d ms, 9\d\.\d% ±\d+\.\d% busy.*\n.*could save about",
+        warpspy("report", "p.wspy").stdout,
+    )
+    steady_kernels = {row["name"]: row for row in light["step_kernels"]}
+    for kernel in full["step_kernels"][:10]:
+        row = steady_kernels[kernel["name"]]
+        assert row["calls_per_step"] == kernel["calls_per_step"]
+        assert abs(row["step_ns"] - kernel["step_ns"]) <= row["error_ns"]
+
+
+def test_kernels_within_whole_replays_have_no_time_in_a_step():
+    summary = report(thin_recording("p.wspy", FIXTURES / "jobs/decode"))
+    assert {(row["step_ns"], row["share"]) for row in summary["step_kernels"]} == {(None, None)}
+    assert sum(row["calls_per_step"] for row in summary["step_kernels"]) == 333
+    text = warpspy("report", "p.wspy").stdout
+    assert text.index("Graph, timed as a whole") < text.index("Kernel, timed only outside graphs")
+    assert "within graphs shows only without --light" in warpspy("explain", "p.wspy").stdout

@@ -1,5 +1,6 @@
 """What a newcomer first sees of real jobs, from the server and in the exported page."""
 
+import math
 import re
 from pathlib import Path
 
@@ -239,3 +240,12 @@ def test_kernels_with_names_alike_show_where_they_differ(visit):
     tab = visit(JOBS / "compiled", page="timeline")
     names = tab(".row-label .split").filter(has_text="sm80_xmma").locator(":scope > :last-child")
     assert len({name[:6] for name in names.all_inner_texts()}) == names.count() >= 3
+
+
+def test_estimates_have_the_terminals_marks(visit):
+    tab = visit(thin_recording("light.wspy", JOBS / "finetune"))
+    top = report("light.wspy")["kernels"][0]
+    mark = f"±{math.ceil(100 * top['error_ns'] / top['total_ns'])}%"
+    assert tab.column("kernels", "Total")[0].endswith(mark) and mark in warpspy("report", "light.wspy").stdout
+    assert "±" in tab("[data-view=kinds] .figure").nth(1).inner_text()
+    assert tab(".finding .saving").first.inner_text().startswith("could save about")

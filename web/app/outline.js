@@ -15,7 +15,7 @@ function stepTile(summary, outline, info) {
   const why = info.has_counters ? "counters change the times" : "no repeating steps were found";
   if (outline.steps === null) return tile("Step time", NONE, why);
   const loops = records(summary, "steps").filter(({ pid }) => pid === outline.pid);
-  const count = `${outline.estimated ? "about " : ""}${format.counted(outline.steps, `steady ${outline.kind}`)}`;
+  const count = `${outline.in_parts ? "about " : ""}${format.counted(outline.steps, `steady ${outline.kind}`)}`;
   const { mean_ns } = loops[0];
   const inside = loops
     .filter(({ depth }) => depth > 0)

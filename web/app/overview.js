@@ -42,7 +42,7 @@ function findingCard(app, finding) {
       h(
         "div",
         "saving",
-        h("span", "hint", "could save"),
+        h("span", "hint", finding.estimated ? "could save about" : "could save"),
         h("b", "", `${saving} ${steps ? "a step" : "in all"}`),
         share !== null && h("span", "hint", format.share(share)),
       ),

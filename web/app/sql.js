@@ -8,7 +8,7 @@ import { notes } from "./app.js";
 
 const EXAMPLES = {
   "Time by kernel":
-    "SELECT short_name, count(*) AS calls, sum(gpu_ns) AS total_ns\nFROM kernel GROUP BY short_name ORDER BY total_ns DESC",
+    "SELECT short_name, count(*) AS calls, sum(estimate_ns) AS total_ns\nFROM kernel GROUP BY short_name ORDER BY total_ns DESC",
   "Longest launches":
     "SELECT start AS start_ns, duration_ns, stream, short_name\nFROM kernel ORDER BY duration_ns DESC LIMIT 20",
 };

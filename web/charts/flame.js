@@ -2,13 +2,13 @@
 
 import { button, fill, h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { records, sum } from "../lib/records.js";
+import { records, sum, together } from "../lib/records.js";
 import { hueOf } from "../lib/theme.js";
 
 const ROW_HEIGHT = 19;
 const LEAST_SHARE = 0.001;
 /** @type {Record<string, string>} */
-const COLORS = { native: "api", copy: "copy", memset: "memset", all: "api" };
+const COLORS = { native: "api", copy: "copy", memset: "memset", replay: "busy", all: "api" };
 const WORK = ["kernel", "copy", "memset"];
 
 /** @type {import("../app/analysis.js").Drawing} */
@@ -19,7 +19,7 @@ export function flameGraph(report, app) {
   const root = { id: null, name: "All GPU work", kind: "all", children: [] };
   const nodes = new Map([root, ...rows].map((node) => [node.id, Object.assign(node, { children: [] })]));
   for (const row of rows) /** @type {Fields} */ (nodes.get(row.parent))?.children.push(row);
-  Object.assign(root, { gpu_ns: sum(root.children, "gpu_ns"), calls: sum(root.children, "calls") });
+  Object.assign(root, together(root.children, "gpu_ns"), { calls: sum(root.children, "calls") });
   const chart = h("div", "flame");
 
   /** @param {Fields} focus */
@@ -29,7 +29,7 @@ export function flameGraph(report, app) {
     let deepest = 0;
     /** @param {Fields} node @param {number} depth @param {number} left @param {number} width */
     const bar = (node, depth, left, width) => {
-      const figures = `${format.duration(node.gpu_ns)}, ${format.share(node.gpu_ns / (root.gpu_ns || 1))}, ${format.counted(node.calls, "operation")}`;
+      const figures = `${format.figure(node, "gpu_ns")}, ${format.share(node.gpu_ns / (root.gpu_ns || 1))}, ${format.counted(node.calls, "operation")}`;
       const style = { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` };
       const background = `var(--${COLORS[node.kind] ?? hueOf(node.name)})`;
       const act = (WORK.includes(node.kind) && app.link({ name: node.name })) || (() => draw(node));

@@ -4,8 +4,8 @@ import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { greatest, sum } from "../lib/records.js";
 
-/** @param {Fields[]} bins Each with low_ns, high_ns and events. @param {number} marked */
-export function histogram(bins, marked) {
+/** @param {Fields[]} bins Each with low_ns, high_ns and events. @param {number} marked @param {string} noun */
+export function histogram(bins, marked, noun) {
   if (!bins.length) return [];
   const most = greatest(bins.map((bin) => bin.events));
   const bar = (/** @type {Fields} */ { low_ns, high_ns, events }) =>
@@ -18,7 +18,7 @@ export function histogram(bins, marked) {
     h("span", "", format.duration(ns)),
   );
   return [
-    h("h3", "", `Durations of ${format.counted(sum(bins, "events"), "event")} of this name`),
+    h("h3", "", `Durations of ${format.counted(sum(bins, "events"), noun)} of this name`),
     h("div", "histogram", ...bins.map(bar)),
     h("div", "ends hint", ...ends),
   ];

@@ -35,9 +35,14 @@ export function kindBars(report) {
   const kinds = records(report, "kinds");
   const steady = kinds.some(({ step_ns }) => step_ns);
   const bars = kinds.flatMap((row) => {
-    const [share, ns] = steady ? [row.steady_share, row.step_ns] : [row.share, row.total_ns];
+    const [share, ns, error_ns] = steady
+      ? [row.steady_share, row.step_ns, row.step_error_ns]
+      : [row.share, row.total_ns, row.error_ns];
     const name = KIND_WORDS[row.kind] ?? format.sentence(row.kind);
-    const figures = [format.cell(share, "share"), format.cell(ns, "ns")];
+    const figures = [
+      format.cell(share, "share"),
+      format.cell(ns, "ns") + format.mark(ns, { ...row, error_ns }),
+    ];
     return ns ? [{ name, title: `Most of all: ${row.top_kernel}`, share, figures }] : [];
   });
   const detail = `${kinds.some(({ estimated }) => estimated) ? "estimated, " : ""}${steady ? "in a steady step" : "in the whole run"}`;

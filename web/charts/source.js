@@ -2,7 +2,7 @@
 
 import { h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { greatest, records, sum, tableOf } from "../lib/records.js";
+import { greatest, records, sum, tableOf, together } from "../lib/records.js";
 import { legend, nameButton, stackedBar } from "./bars.js";
 
 const FILES = 6;
@@ -64,11 +64,12 @@ export function sourceLines(report, app) {
   /** @type {Figures} */
   const figures = (own) => {
     const [gpu, waited] = [sum(own, "gpu_ns"), sum(own, "wait_ns")];
+    const time = format.figure(together(own, "gpu_ns"), "gpu_ns");
     const bar = stackedBar([
-      { share: gpu / most, color: "busy", title: `GPU time: ${format.duration(gpu)}` },
+      { share: gpu / most, color: "busy", title: `GPU time: ${time}` },
       { share: waited / most, color: "wait", title: `Waited for the GPU: ${format.duration(waited)}` },
     ]);
-    return [h("span", "figure", format.duration(gpu || waited)), bar];
+    return [h("span", "figure", gpu ? time : format.duration(waited)), bar];
   };
   const cards = files(rows, app, figures);
   return cards.length

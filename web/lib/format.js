@@ -77,6 +77,24 @@ export function cell(value, unit) {
   return typeof value === "number" && unit in BY_UNIT ? BY_UNIT[unit](value) : String(value);
 }
 
+/** The keys of times that a row's `error_ns` can be about; of those that it has, it is about the first. */
+export const ESTIMATE_KEYS = ["gpu_ns", "total_ns", "compute_ns", "busy_ns"];
+
+/**
+ * As src/analysis/estimate.c marks it: " ±3%" or " or more", and nothing for an exact time.
+ * @param {number | null} ns @param {Fields} row
+ */
+export function mark(ns, { estimated, error_ns }) {
+  if (ns === null || !(estimated || error_ns)) return "";
+  if (error_ns === null) return " or more";
+  const percent = (100 * error_ns) / ns;
+  if (!(percent > 0)) return "";
+  return ` ±${percent < 0.9 ? (Math.ceil(10 * percent) / 10).toFixed(1) : Math.min(Math.ceil(percent), 999)}%`;
+}
+
+/** A time that may be an estimate. @param {Fields} row @param {string} key */
+export const figure = (row, key) => cell(row[key], "ns") + mark(row[key], row);
+
 /** "critical_path" as "Critical path". @param {string} key */
 export const sentence = (key) => key.charAt(0).toUpperCase() + key.slice(1).replaceAll("_", " ");
 

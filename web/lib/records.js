@@ -20,3 +20,10 @@ export const sum = (rows, key) => rows.reduce((total, row) => total + (row[key] 
 
 /** @param {number[]} values */
 export const greatest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
+
+/** The rows' time together, and an error that is wide enough for all of theirs. @param {Fields[]} rows @param {string} key */
+export function together(rows, key) {
+  const sampled = rows.some((row) => row.estimated || (row[key] === null && row.samples === 0));
+  const lacking = sampled && rows.some((row) => row.error_ns === null);
+  return { [key]: sum(rows, key), estimated: sampled, error_ns: lacking ? null : sum(rows, "error_ns") };
+}

@@ -94,6 +94,7 @@ export class TableView {
   row(row, shown) {
     const fields = fieldsOf(this.table, row);
     const follow = this.options.link?.(fields, this.table);
+    const estimate = format.ESTIMATE_KEYS.find((key) => key in fields);
     const cells = shown.map((index) => {
       const { key, unit } = this.table.columns[index];
       const value = row[index];
@@ -101,6 +102,8 @@ export class TableView {
       const cell = h("td", { className: value === null ? `${unit} unknown` : unit, title: String(exact) });
       if (unit === "share" && typeof value === "number") cell.style.setProperty("--share", `${100 * value}%`);
       cell.append(format.cell(value, unit));
+      const mark = key === estimate && format.mark(fields[key], fields);
+      if (mark) cell.append(h("span", "hint", mark));
       return cell;
     });
     const element = h("tr", this.options.isSelected?.(fields) ? "selected" : "", ...cells);

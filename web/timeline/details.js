@@ -6,7 +6,7 @@ import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { records, shortName, tableOf } from "../lib/records.js";
 
-const TOTALS = ["kernels", "copies", "memsets", "api", "ranges"];
+const TOTALS = ["kernels", "replays", "copies", "memsets", "api", "ranges"];
 
 /** Counters keep the names that they were asked for by. @param {Column} column */
 const label = ({ title, group }) => (group ? title : format.sentence(title.replace(/_ns$/, "")));
@@ -79,7 +79,7 @@ export class Details {
   /** @param {Fields} fields @param {AbortSignal} signal */
   async durations(fields, signal) {
     const bins = records(await this.app.source.get("durations", { tag: fields.tag }, signal), "durations");
-    return histogram(bins, fields.duration_ns);
+    return histogram(bins, fields.duration_ns, this.app.info.sampled ? "timed event" : "event");
   }
 
   /** @param {Fields} fields @param {AbortSignal} signal */

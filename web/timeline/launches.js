@@ -5,7 +5,7 @@ import { button, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 
 const PAGE_ROWS = 100;
-const GPU_WORK = ["kernel", "copy", "memset"];
+const GPU_WORK = ["kernel", "copy", "memset", "replay"];
 
 export class Launches {
   element = h("div", "launches");
@@ -42,7 +42,7 @@ export class Launches {
       if (!table?.rows.length) return [h("p", "hint", "No launches here."), ...notes(report)];
       this.table = app.table(table, params, {
         pageRows: PAGE_ROWS,
-        alsoShown: ["start_ns", "duration_ns"],
+        alsoShown: ["start_ns", "duration_ns", "issued_ns"],
         isSelected: (row) => row.start_ns === model.selected?.places[0].start_ns,
         link: (row) => (row.start_ns === null ? null : () => this.page.attempt(this.lead(row))),
       });

@@ -47,7 +47,7 @@ export class TimelinePage {
     const head = h(
       "div",
       "head",
-      h("span", "corner", "GPU activity"),
+      h("span", "corner", app.info.sampled ? "Timed GPU work" : "GPU activity"),
       this.minimap.element,
       this.viewLength,
       this.rows.axis,

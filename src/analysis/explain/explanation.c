@@ -86,7 +86,7 @@ static void examine(void *context, const struct time_use *use)
             rules_of_tracing(&inquiry);
             note_heavy_set_up(making, use);
         }
-        making->made.untimed |= !rules_of_kernels(&inquiry);
+        making->made.untimed |= !rules_of_kernels(&inquiry) && !use->flow.process->sampled;
     }
     inquiry_free(&inquiry);
     tables_gather(&making->made.tables, use);

@@ -23,6 +23,7 @@ static const struct column columns[] = {
     {"processes", "Processes", UNIT_COUNT, COLUMN_DATA_ONLY},
     {"start_ns", "Start", UNIT_TIME, COLUMN_DATA_ONLY},
     {"end_ns", "End", UNIT_TIME, COLUMN_DATA_ONLY},
+    {"estimated", "From samples", UNIT_FLAG, COLUMN_DATA_ONLY},
 };
 
 static void put_finding(struct table *table, const struct profile *profile, const struct finding *finding)
@@ -49,6 +50,7 @@ static void put_finding(struct table *table, const struct profile *profile, cons
     table_int(table, finding->processes);
     table_int(table, profile_since_start(profile, finding->start));
     table_int(table, profile_since_start(profile, finding->end));
+    table_int(table, finding->process->sampled);
 }
 
 static void add_findings(const struct explanation *explanation, const struct profile *profile,

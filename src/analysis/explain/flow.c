@@ -212,8 +212,8 @@ static void take_work(struct loading *loading, enum row_kind kind, const struct 
 static void take_sampled(struct loading *loading, const struct batch *batch)
 {
     rebuild_take(loading->rebuild, batch);
-    for (size_t i = 0; batch->kind != ROW_SYNC && i < batch->count; i++)
-        sampled_gpu_add(&loading->sampled, batch, batch_row(batch, i));
+    if (batch->kind != ROW_SYNC)
+        sampled_gpu_add(&loading->sampled, batch);
 }
 
 static void take_stall(struct loading *loading, const struct overhead_row *row)
@@ -303,6 +303,7 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
     vec_free(&loading.busy_until);
     free(loading.recent);
     flow_link(flow);
+    flow->has_delays &= !process_is_light(profile, process); /* There they may come from rebuilding. */
     flow_describe(flow);
 }
 

@@ -147,8 +147,11 @@ static int longest_first(const void *a, const void *b)
 void kernels_gather(struct kernel_groups *groups, const struct profile *profile,
                     const struct process *process)
 {
-    struct scan scan = {
-        .kinds = KIND_BIT(ROW_KERNEL), .own_time = true, .visit = take_kernels, .context = groups};
+    struct scan scan = {.kinds = KIND_BIT(ROW_KERNEL),
+                        .own_time = true,
+                        .order = ORDER_ALL_BY_ISSUE,
+                        .visit = take_kernels,
+                        .context = groups};
     vec_each (each, &profile->processes)
         groups->has_counters |= (*each)->rows[ROW_COUNTER] > 0;
     if (process && groups->excerpt)

@@ -78,6 +78,7 @@ static void describe_main(struct loop_time *loop, const struct time_use *use)
     loop->end = steps_at(steps, steps_count(steps)).start;
     loop->warm_up_ns = loop->start - first - gaps_ns(&loop->process->gaps, first, loop->start);
     loop->busy_share = busy_share(use);
+    loop->busy_error = loop->busy_share * estimate_relative_error(use->flow.busy);
     if (loop->start > first)
         loop->warm_up_cause =
             idle_labels[idle_main_cause(time_use_idle(use, 0, BEFORE_WINDOW), &(struct idle_split){0})].key;
@@ -106,12 +107,17 @@ void tables_gather_loops(struct time_tables *tables, const struct time_use *use)
                      false, !excerpt_is_whole(&use->flow.excerpt), llround(scale * (double)ns->count),
                      histogram_quantile(ns, 0.5), histogram_mean(ns),
                      llround((double)kinds.of[kind].work / (double)ns->count), (double)ns->count / main_count,
-                     UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NAN});
+                     UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NAN, NAN});
         if (kind == MAIN)
             describe_main(&tables->loops.at[tables->loops.count - 1], use);
     }
     for (enum kind kind = 0; kind < KINDS; kind++)
         histogram_free(&kinds.of[kind].ns);
+}
+
+struct shown tables_busy_share(const struct loop_time *loop)
+{
+    return estimate_show_share(loop->busy_share, loop->busy_error, loop->process->sampled);
 }
 
 static void put_loop(struct table *table, const struct profile *profile, const struct loop_time *loop)
@@ -122,6 +128,7 @@ static void put_loop(struct table *table, const struct profile *profile, const s
     table_int(table, loop->median_ns);
     table_int(table, loop->mean_ns);
     table_real(table, loop->busy_share);
+    table_text(table, isnan(loop->busy_share) ? "" : estimate_share_mark(loop->busy_error).text);
     int64_t values[] = {loop->work_per_step, loop->slow, loop->slow_ns, loop->warm_up, loop->warm_up_ns};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         table_int(table, values[i]);
@@ -132,7 +139,8 @@ static void put_loop(struct table *table, const struct profile *profile, const s
     table_int(table, loop->is_main);
     table_signed(table, loop->depth);
     table_real(table, loop->per_step);
-    table_int(table, loop->estimated);
+    table_int(table, tables_is_estimated(loop));
+    table_real(table, loop->busy_error);
     table_text(table, label);
     free(label);
 }
@@ -146,6 +154,7 @@ void tables_add_loops(const struct time_tables *tables, const struct profile *pr
         {"median_ns", "Median", UNIT_NS},
         {"mean_ns", "Mean", UNIT_NS, COLUMN_OPTIONAL},
         {"busy_share", "GPU busy", UNIT_SHARE},
+        {"busy", "Error", UNIT_TEXT, COLUMN_SCREEN_ONLY | (profile->sampled ? 0 : COLUMN_DATA_ONLY)},
         {"operations", "GPU operations", UNIT_COUNT, COLUMN_OPTIONAL},
         {"slow_steps", "Slow", UNIT_COUNT},
         {"slow_above_ns", "Slow above", UNIT_NS, COLUMN_DATA_ONLY},
@@ -159,10 +168,11 @@ void tables_add_loops(const struct time_tables *tables, const struct profile *pr
         {"depth", "Depth", UNIT_ID, COLUMN_DATA_ONLY},
         {"per_step", "For each step", UNIT_REAL, COLUMN_DATA_ONLY},
         {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
+        {"busy_error", "Error of GPU busy", UNIT_SHARE, COLUMN_DATA_ONLY},
         {"label", "Kind", UNIT_TEXT, COLUMN_SCREEN_ONLY},
     };
     for (size_t i = 0; !shown && i + 1 < COUNT_OF(columns); i++)
-        columns[i].flags = COLUMN_DATA_ONLY;
+        columns[i].flags = COLUMN_DATA_ONLY | (columns[i].flags & COLUMN_SCREEN_ONLY);
     columns[COUNT_OF(columns) - 1].flags |= shown ? 0 : COLUMN_DATA_ONLY;
     struct table *table = report_add_table(report, "steps", "Repeating steps", columns, COUNT_OF(columns));
     table->screen_rows = SCREEN_ROWS;

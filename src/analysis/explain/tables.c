@@ -11,7 +11,8 @@ static void gather_devices(struct time_tables *tables, const struct time_use *us
     for (size_t i = 0; i < use->flow.devices.count; i++) {
         struct device_time time = {
             use->flow.process, use->flow.devices.at[i],
-            .whole = {time_use_idle(use, i, BEFORE_WINDOW)->from, time_use_idle(use, i, AFTER_WINDOW)->to}};
+            .whole = {time_use_idle(use, i, BEFORE_WINDOW)->from, time_use_idle(use, i, AFTER_WINDOW)->to},
+            .busy = use->flow.busy};
         for (enum time_use_period period = 0; period < TIME_USE_PERIODS; period++)
             for (size_t part = 0; part < COUNT_OF(time.whole.ns); part++)
                 time.whole.ns[part] += time_use_idle(use, i, period)->ns[part];
@@ -71,6 +72,12 @@ static void put_time(struct table *table, const struct idle_split *split, int64_
     table_real(table, span_of(split) > 0 ? (double)ns / (double)span_of(split) : NAN);
 }
 
+static void put_idle(struct table *table, const struct idle_split *split)
+{
+    table_int(table, span_of(split));
+    put_time(table, split, span_of(split) - split->ns[NOT_IDLE]);
+}
+
 static void add_totals(const struct time_tables *tables, const struct profile *profile, struct report *report)
 {
     unsigned several = shown_if(tables->devices.count > 1);
@@ -81,9 +88,12 @@ static void add_totals(const struct time_tables *tables, const struct profile *p
         {"span_ns", "First to last work", UNIT_NS},
         {"idle_ns", "Idle", UNIT_NS},
         {"idle_share", "Share", UNIT_SHARE},
+        {"error", "Error", UNIT_TEXT, COLUMN_SCREEN_ONLY | shown_if(profile->sampled)},
         {"steady_span_ns", "After warm-up", UNIT_NS, COLUMN_OPTIONAL},
         {"steady_idle_ns", "Idle", UNIT_NS, COLUMN_OPTIONAL},
         {"steady_idle_share", "Share", UNIT_SHARE, COLUMN_OPTIONAL},
+        {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
+        {"error_ns", "Error of idle time", UNIT_NS, COLUMN_DATA_ONLY},
     };
     struct table *table = report_add_table(report, "gpu_time", "GPU time", columns, COUNT_OF(columns));
     table->screen_rows = 2 * SCREEN_ROWS;
@@ -91,11 +101,14 @@ static void add_totals(const struct time_tables *tables, const struct profile *p
         table_int(table, time->process->info.pid);
         table_int(table, time->device);
         table_int(table, profile_since_start(profile, time->whole.from));
-        for (const struct idle_split *split = &time->whole; split;
-             split = split == &time->whole ? &time->steady : NULL) {
-            table_int(table, span_of(split));
-            put_time(table, split, span_of(split) - split->ns[NOT_IDLE]);
-        }
+        double error_ns = (double)time->whole.ns[NOT_IDLE] * estimate_relative_error(time->busy);
+        put_idle(table, &time->whole);
+        table_text(table, isnan(error_ns)
+                              ? "or less"
+                              : estimate_share_mark(error_ns / (double)span_of(&time->whole)).text);
+        put_idle(table, &time->steady);
+        table_int(table, time->process->sampled);
+        table_int(table, isnan(error_ns) ? UNKNOWN : real_to_int(error_ns));
     }
 }
 

@@ -9,21 +9,30 @@ struct device_time {
     int64_t device;
     int64_t frames[IDLE_CAUSE_COUNT]; /* See time_use. */
     struct idle_split whole, steady;  /* `steady` is empty when no steps were found. */
+    struct figure busy;               /* See struct flow. */
 };
 
 /* The steady steps of one loop, or those of one kind. */
 struct loop_time {
     const struct process *process;
-    char *kind; /* Owned. */
-    int depth;  /* 0 for the main loop, 1 inside it and -1 around it. */
-    bool is_main, estimated;
+    char *kind;             /* Owned. */
+    int depth;              /* 0 for the main loop, 1 inside it and -1 around it. */
+    bool is_main, in_parts; /* The latter if `count` is scaled up from an excerpt. */
     int64_t count, median_ns, mean_ns, work_per_step;
     double per_step; /* How many there are for each step of the main loop. */
     /* These are UNKNOWN but for the main loop. */
     int64_t warm_up, warm_up_ns, slow, slow_ns, start, end;
-    double busy_share;
-    const char *warm_up_cause; /* Or NULL. */
+    double busy_share, busy_error; /* The error is NaN if the share is only a least one. */
+    const char *warm_up_cause;     /* Or NULL. */
 };
+
+static inline bool tables_is_estimated(const struct loop_time *loop)
+{
+    return loop->in_parts || (loop->process && loop->process->sampled);
+}
+
+/* With its error, if it has one. */
+struct shown tables_busy_share(const struct loop_time *loop);
 
 struct slow_step {
     const struct process *process;

@@ -117,6 +117,14 @@ static int most_work_first(const void *a, const void *b)
                                     : compare64((int64_t)x->number, (int64_t)y->number);
 }
 
+static bool hides_nodes(const struct profile *profile)
+{
+    vec_each (process, &profile->processes)
+        if ((*process)->rows[ROW_REPLAY] && process_is_light(profile, *process))
+            return true;
+    return false;
+}
+
 bool time_use_some(const struct profile *profile, int64_t most_work, const struct process *first,
                    struct report *report, void (*visit)(void *context, const struct time_use *use),
                    void *context)
@@ -144,6 +152,11 @@ bool time_use_some(const struct profile *profile, int64_t most_work, const struc
         time_use_free(&use);
         left -= min64(left, work_of(chosen.at[done]) + PROCESS_WORK);
     }
+    if (done && profile->sampled)
+        report_note(report, NOTE_INFO,
+                    "Only a sample was timed, and the rest is fitted in between. Step times are nearly "
+                    "exact; idle time and savings are estimates.%s",
+                    hides_nodes(profile) ? " What goes on within graphs shows only without --light." : "");
     if (!chosen.count)
         report_note(report, NOTE_INFO, "No GPU work was recorded%s, so there is nothing to analyse.",
                     filter_of(profile) ? " that the filter keeps" : "");

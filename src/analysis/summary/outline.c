@@ -1,5 +1,6 @@
 #include "analysis/summary/outline.h"
 
+#include "analysis/columns.h"
 #include "analysis/health.h"
 #include "analysis/ledger.h"
 #include "base/text.h"
@@ -93,7 +94,8 @@ static char *describe_finding(const struct outline *outline)
         return NULL;
     char *place = stacks_location(outline->profile, finding->frame), *saving = NULL;
     if (finding->saving_ns != UNKNOWN)
-        saving = must_asprintf("; could save %s", units_share(finding_share(finding)).text);
+        saving = must_asprintf("; could save %s%s", finding->process->sampled ? "about " : "",
+                               units_share(finding_share(finding)).text);
     bool whose = finding->rule->urgency == URGENCY_STRAGGLER;
     char *text = must_asprintf("%s%s%s%s%s%s", finding->rule->title, whose ? ", namely " : "",
                                whose ? health_title(finding->process).text : "", place ? ", at " : "",
@@ -117,9 +119,9 @@ static char *describe_loop(const struct outline *outline)
 {
     const struct loop_time *loop = main_loop(outline);
     const struct time_tables *tables = &outline->explanation.tables;
-    char *line = must_asprintf("%s%s steady %s%s of %s", loop->estimated ? "About " : "",
-                               units_count(loop->count).text, loop->kind, units_plural(loop->count),
-                               units_ns(loop->median_ns).text);
+    char *line =
+        must_asprintf("%s%s steady %s%s of %s", loop->in_parts ? "About " : "", units_count(loop->count).text,
+                      loop->kind, units_plural(loop->count), units_ns(loop->median_ns).text);
     char *inside = loop->mean_ns > loop->median_ns + loop->median_ns / 4
                        ? must_asprintf("mean %s", units_ns(loop->mean_ns).text)
                        : NULL;
@@ -135,9 +137,7 @@ static char *describe_loop(const struct outline *outline)
     if (outline->profile->processes.count > 1)
         append(&line, " ", must_asprintf("in %s", health_title(loop->process).text));
     if (!isnan(loop->busy_share))
-        append(&line, ", ",
-               must_asprintf("%s%s busy", loop->process->sampled ? "an estimated " : "",
-                             units_share(loop->busy_share).text));
+        append(&line, ", ", must_asprintf("%s busy", tables_busy_share(loop).text));
     return line;
 }
 
@@ -178,33 +178,44 @@ void outline_add_headlines(const struct outline *outline, struct report *report)
     }
 }
 
+bool outline_is_mostly_replays(const struct outline *outline)
+{
+    const struct step_kernels *steady = &outline->explanation.tables.kernels;
+    return steady->ns > 2 * tallies_total_ns(&steady->kernels);
+}
+
 bool outline_shows_kernels(const struct outline *outline)
 {
     const struct step_kernels *steady = &outline->explanation.tables.kernels;
     return steady->kernels.items.count &&
-           steady->other_ns >= MISLEADING_SHARE * (steady->other_ns + (double)steady->ns) &&
-           !outline->profile->sampled;
+           steady->other_ns >= MISLEADING_SHARE * (steady->other_ns + (double)steady->ns);
 }
 
 void outline_add_kernels(const struct outline *outline, struct report *report, size_t rows)
 {
     const struct step_kernels *steady = &outline->explanation.tables.kernels;
-    unsigned flags = outline_shows_kernels(outline) ? 0 : COLUMN_DATA_ONLY;
-    const struct column columns[] = {{"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                     {"share", "Share", UNIT_SHARE, flags},
-                                     {"step_ns", "In a step", UNIT_NS, flags},
-                                     {"calls_per_step", "Calls", UNIT_REAL, flags},
-                                     {"short_name", "Kernel of the steady steps", UNIT_TEXT, flags}};
+    unsigned flags = rows ? 0 : COLUMN_DATA_ONLY;
+    const struct column columns[] = {
+        {"name", "Full name", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"share", "Share", UNIT_SHARE, flags},
+        {"step_ns", "In a step", UNIT_NS, flags},
+        {"error", "Error", UNIT_TEXT,
+         COLUMN_SCREEN_ONLY | (outline->profile->sampled ? flags : COLUMN_DATA_ONLY)},
+        {"calls_per_step", "Calls", UNIT_REAL, flags},
+        {"short_name", "Kernel of the steady steps", UNIT_TEXT, flags},
+        ESTIMATE_COLUMNS};
     struct table *table =
         report_add_table(report, "step_kernels", "Kernels of the steady steps", columns, COUNT_OF(columns));
     table->untitled = true;
     table->screen_rows = rows;
     vec_each (kernel, &steady->kernels.items) {
         table_text(table, names_full(outline->profile, kernel->key));
-        table_real(table, (double)kernel->times.total / (double)steady->ns);
-        table_int(table, kernel->times.total / steady->steps);
+        struct figure time = estimate_part(tally_figure(kernel), steady->steps);
+        table_real(table, time.ns == UNKNOWN ? NAN : (double)tally_ns(kernel) / (double)steady->ns);
+        columns_put_figure(table, time);
         table_real(table, (double)kernel->calls / (double)steady->steps);
         table_text(table, names_short(outline->profile, kernel->key));
+        columns_put_estimate(table, time);
     }
 }
 
@@ -223,7 +234,8 @@ static void put_outline(const struct outline *outline, struct table *table)
     const struct loop_time none = {.count = UNKNOWN,
                                    .median_ns = UNKNOWN,
                                    .warm_up = UNKNOWN,
-                                   .busy_share = NAN},
+                                   .busy_share = NAN,
+                                   .busy_error = NAN},
                            *loop = main_loop(outline) ? main_loop(outline) : &none;
     const struct finding *finding = first_finding(outline);
     char *ending = describe_ending(outline), *line = describe_finding(outline);
@@ -232,7 +244,7 @@ static void put_outline(const struct outline *outline, struct table *table)
     table_int(table, loop->count);
     table_int(table, loop->median_ns);
     table_real(table, loop->busy_share);
-    table_int(table, loop->estimated);
+    table_int(table, tables_is_estimated(loop));
     table_int(table, start_up_ns(main_loop(outline)));
     table_int(table, loop->warm_up);
     table_int(table, outline->peak_bytes);
@@ -241,26 +253,31 @@ static void put_outline(const struct outline *outline, struct table *table)
     table_text(table, line);
     table_int(table, finding ? profile_since_start(outline->profile, finding->start) : UNKNOWN);
     table_int(table, finding ? profile_since_start(outline->profile, finding->end) : UNKNOWN);
+    table_real(table, loop->busy_error);
+    table_int(table, loop->in_parts);
     free(ending);
     free(line);
 }
 
 void outline_add_tables(const struct outline *outline, struct report *report)
 {
-    static const struct column columns[] = {{"pid", "Process", UNIT_ID, COLUMN_DATA_ONLY},
-                                            {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"steps", "Steady steps", UNIT_COUNT, COLUMN_DATA_ONLY},
-                                            {"step_ns", "Step", UNIT_NS, COLUMN_DATA_ONLY},
-                                            {"busy_share", "GPU busy", UNIT_SHARE, COLUMN_DATA_ONLY},
-                                            {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
-                                            {"start_up_ns", "Start-up", UNIT_NS, COLUMN_DATA_ONLY},
-                                            {"warm_up_steps", "Warm-up steps", UNIT_COUNT, COLUMN_DATA_ONLY},
-                                            {"peak_bytes", "Peak memory", UNIT_BYTES, COLUMN_DATA_ONLY},
-                                            {"ending", "Ending", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"finding_rule", "Rule", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"finding", "First finding", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"finding_start_ns", "Start", UNIT_TIME, COLUMN_DATA_ONLY},
-                                            {"finding_end_ns", "End", UNIT_TIME, COLUMN_DATA_ONLY}};
+    static const struct column columns[] = {
+        {"pid", "Process", UNIT_ID, COLUMN_DATA_ONLY},
+        {"kind", "Kind", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"steps", "Steady steps", UNIT_COUNT, COLUMN_DATA_ONLY},
+        {"step_ns", "Step", UNIT_NS, COLUMN_DATA_ONLY},
+        {"busy_share", "GPU busy", UNIT_SHARE, COLUMN_DATA_ONLY},
+        {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
+        {"start_up_ns", "Start-up", UNIT_NS, COLUMN_DATA_ONLY},
+        {"warm_up_steps", "Warm-up steps", UNIT_COUNT, COLUMN_DATA_ONLY},
+        {"peak_bytes", "Peak memory", UNIT_BYTES, COLUMN_DATA_ONLY},
+        {"ending", "Ending", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"finding_rule", "Rule", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"finding", "First finding", UNIT_TEXT, COLUMN_DATA_ONLY},
+        {"finding_start_ns", "Start", UNIT_TIME, COLUMN_DATA_ONLY},
+        {"finding_end_ns", "End", UNIT_TIME, COLUMN_DATA_ONLY},
+        {"busy_error", "Error of GPU busy", UNIT_SHARE, COLUMN_DATA_ONLY},
+        {"in_parts", "Steps counted from a part", UNIT_FLAG, COLUMN_DATA_ONLY}};
     tables_add_loops(&outline->explanation.tables, outline->profile, report, false);
     struct table *table = report_add_table(report, "outline", "Outline", columns, COUNT_OF(columns));
     if (outline->profile->processes.count)

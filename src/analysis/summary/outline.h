@@ -13,6 +13,8 @@ struct outline {
 struct outline outline_make(const struct profile *profile, const struct report *report);
 void outline_free(struct outline *outline);
 bool outline_has_steps(const struct outline *outline);
+/* Whether most of the steady steps' kernel time is in graphs that were timed as a whole. */
+bool outline_is_mostly_replays(const struct outline *outline);
 void outline_add_headlines(const struct outline *outline, struct report *report);
 /* Whether the whole run's kernels would mislead, so that the terminal shows those of the steady steps. */
 bool outline_shows_kernels(const struct outline *outline);

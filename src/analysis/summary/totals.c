@@ -1,6 +1,7 @@
 #include "analysis/summary/totals.h"
 
 #include "profile/errors.h"
+#include "profile/folds.h"
 #include "profile/frames.h"
 #include "profile/names.h"
 #include "profile/split.h"
@@ -34,21 +35,23 @@ static inline void add_range_work(struct totals *totals, int64_t frame, int64_t 
     totals->range_work.at[frame].ns += ns;
 }
 
-static void estimate_ranges(struct totals *totals, const struct batch *batch, const struct work_row *work)
+static ALWAYS_INLINE void estimate_ranges(struct totals *totals, const struct batch *batch,
+                                          enum row_kind kind, const struct work_row *work)
 {
     struct estimate *estimates = totals->range_estimates;
     if (work->range)
-        estimate_add(&estimates[work->range], batch->process, batch->kind, work);
+        estimate_add(&estimates[work->range], batch->process, kind, work);
     if (!work->capture_range)
         return;
     struct estimate own = {0};
-    estimate_add(&own, batch->process, batch->kind, work);
+    estimate_add(&own, batch->process, kind, work);
     estimate_merge(&estimates[work->capture_range], &own, 1);
     estimate_merge(&estimates[frames_common(totals->profile, work->range, work->capture_range)], &own, -1);
 }
 
-static inline void count_in_ranges(struct totals *totals, const struct batch *batch,
-                                   const struct work_row *work, int64_t count, int64_t ns)
+static ALWAYS_INLINE void count_in_ranges(struct totals *totals, const struct batch *batch,
+                                          enum row_kind kind, const struct work_row *work, int64_t count,
+                                          int64_t ns)
 {
     if (work->range)
         add_range_work(totals, work->range, count, ns);
@@ -57,7 +60,7 @@ static inline void count_in_ranges(struct totals *totals, const struct batch *ba
         add_range_work(totals, frames_common(totals->profile, work->range, work->capture_range), -count, -ns);
     }
     if (totals->range_estimates)
-        estimate_ranges(totals, batch, work);
+        estimate_ranges(totals, batch, kind, work);
 }
 
 /* What is alike for all work. */
@@ -78,7 +81,7 @@ static ALWAYS_INLINE void count_work(struct totals *totals, const struct batch *
         if (unfinished)
             doubts_add(&totals->doubts, totals->profile, batch, row);
     }
-    count_in_ranges(totals, batch, work, count, max64(ns, 0));
+    count_in_ranges(totals, batch, kind, work, count, max64(ns, 0));
     tally_add_work(tally, batch->process, kind, row);
 }
 
@@ -108,12 +111,24 @@ static void count_replay(struct totals *totals, const struct batch *batch, const
 {
     const struct stratum *stratum = process_stratum(batch->process, ROW_REPLAY, replay);
     totals->work.at[batch->process->number].replays++;
-    count_in_ranges(totals, batch, replay, estimate_launches(batch->process, ROW_REPLAY, replay), 0);
+    count_in_ranges(totals, batch, ROW_REPLAY, replay, estimate_launches(batch->process, ROW_REPLAY, replay),
+                    0);
     if (stratum && !isnan(stratum->nodes_ns))
         return;
     struct whole_graph *graph = graph_of(totals, batch->process, replay->graph);
     graph->has_nodes |= stratum && stratum->has_nodes;
     tally_add_work(&graph->tally, batch->process, ROW_REPLAY, replay);
+}
+
+static void count_folded(void *context, const struct folded *launches)
+{
+    struct totals *totals = context;
+    struct estimate one = {0};
+    estimate_add(&one, launches->process, ROW_KERNEL, launches->first);
+    totals->work.at[launches->process->number].counted += launches->count;
+    tally_add_counted(tallies_get(&totals->kernels, launches->first->name), &one, launches->count);
+    add_range_work(totals, launches->first->range, launches->count, 0);
+    estimate_merge(&totals->range_estimates[launches->first->range], &one, launches->count);
 }
 
 static inline void count_call(struct totals *totals, const struct batch *batch, const struct api_row *call)
@@ -295,14 +310,20 @@ struct totals *totals_count(const struct profile *profile, uint64_t kinds)
         part->work.count = profile->processes.count;
         part->range_work.count = profile->frames.count;
     }
-    struct scan scan = {
-        .kinds = kinds & ~KIND_BIT(ROW_RANGE), .own_time = true, .visit = visit, .context = totals};
+    struct scan scan = {.kinds = kinds & ~KIND_BIT(ROW_RANGE),
+                        .own_time = true,
+                        .skips_folded = true,
+                        .visit = visit,
+                        .context = totals};
     choose_columns(&scan);
     split_scan(profile, &scan, workers, sizeof *totals);
     for (size_t i = 1; i < workers; i++) {
         merge(totals, &totals[i]);
         clear(&totals[i]);
     }
+    vec_each (process, &profile->processes)
+        if (kinds & KIND_BIT(ROW_KERNEL) && folds_can_stand_in(profile, *process))
+            folds_each(profile, *process, count_folded, totals);
     /* On one thread, since a program may have as many names as ranges. */
     scan.kinds = kinds & KIND_BIT(ROW_RANGE);
     scan.visit = visit_ranges;

@@ -15,8 +15,8 @@
 
 struct kind {
     enum kernel_kind kind;
-    struct estimate time;
-    int64_t calls, kernels, plain_fp32_ns, steady_ns;
+    struct estimate time, steady;
+    int64_t calls, kernels, plain_fp32_ns;
     int64_t top; /* The name of the kernel that takes most. */
 };
 
@@ -28,7 +28,7 @@ static void add_steps(void *steady, const struct time_use *use)
 static int by_time(const void *a, const void *b)
 {
     const struct kind *first = a, *second = b;
-    int order = compare64(second->steady_ns, first->steady_ns);
+    int order = compare64(estimate_ns(&second->steady), estimate_ns(&first->steady));
     order = order ? order : compare64(estimate_ns(&second->time), estimate_ns(&first->time));
     return order ? order : compare64(first->kind, second->kind);
 }
@@ -50,6 +50,8 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         {"kind", "Kind", UNIT_TEXT},
         {"steady_share", "Of a step", UNIT_SHARE, steady.ns ? 0 : COLUMN_DATA_ONLY},
         {"step_ns", "In a step", UNIT_NS, COLUMN_OPTIONAL},
+        {"step_error", "Error", UNIT_TEXT,
+         COLUMN_SCREEN_ONLY | (steady.ns && totals->profile->sampled ? 0 : COLUMN_DATA_ONLY)},
         {"share", steady.ns ? "Of the run" : "Share", UNIT_SHARE},
         {"total_ns", "Total", UNIT_NS},
         MARK_COLUMN(totals->profile),
@@ -57,7 +59,8 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         {"kernels", "Kernels", UNIT_COUNT},
         {"plain_fp32_ns", "FP32 without tensor cores", UNIT_NS, COLUMN_DATA_ONLY},
         {"top_kernel", "Top kernel", UNIT_TEXT},
-        ESTIMATE_COLUMNS};
+        ESTIMATE_COLUMNS,
+        {"step_error_ns", "Error in a step", UNIT_NS, COLUMN_DATA_ONLY}};
     struct kind kinds[KERNEL_KIND_COUNT] = {0};
     vec_each (kernel, &totals->kernels.items) {
         struct kernel_class class = classes[kernel - totals->kernels.items.at];
@@ -71,8 +74,9 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
     }
     vec_each (kernel, &steady.kernels.items) {
         struct kind *kind = &kinds[kinds_classify(names_full(totals->profile, kernel->key)).kind];
-        kind->top = kind->steady_ns ? kind->top : kernel->key;
-        kind->steady_ns += kernel->times.total;
+        kind->top = estimate_ns(&kind->steady) ? kind->top : kernel->key;
+        struct estimate time = tally_estimate(kernel);
+        estimate_merge(&kind->steady, &time, 1);
     }
     tallies_free(&steady.kernels);
     qsort(kinds, COUNT_OF(kinds), sizeof *kinds, by_time);
@@ -82,8 +86,10 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         if (!kind->kernels)
             continue;
         table_text(table, kinds_key(kind->kind));
-        table_real(table, (double)kind->steady_ns / (double)steady.ns);
-        table_int(table, steady.ns ? kind->steady_ns / steady.steps : UNKNOWN);
+        struct figure step = steady.ns ? estimate_part(estimate_figure(&kind->steady), steady.steps)
+                                       : (struct figure){UNKNOWN, UNKNOWN};
+        table_real(table, step.ns == UNKNOWN ? NAN : (double)estimate_ns(&kind->steady) / (double)steady.ns);
+        columns_put_figure(table, step);
         struct figure time = estimate_known_figure(&kind->time);
         put_time(table, time, totals_kernel_ns(totals));
         table_int(table, kind->calls);
@@ -91,6 +97,7 @@ static void add_kinds(struct report *report, const struct totals *totals, const 
         table_int(table, time.calls ? kind->plain_fp32_ns : UNKNOWN);
         table_text(table, names_short(totals->profile, kind->top));
         columns_put_estimate(table, time);
+        table_int(table, step.error_ns);
     }
 }
 

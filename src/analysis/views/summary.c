@@ -68,6 +68,14 @@ static void measure(void *context, size_t worker, size_t job)
 
 static void add_kernels(const struct measures *measures, struct report *report)
 {
+    const struct totals *totals = measures->totals;
+    if (totals->graphs.count && (totals_kernel_ns(totals) > 2 * tallies_total_ns(&totals->kernels) ||
+                                 outline_is_mostly_replays(&measures->outline))) {
+        parts_replays(totals, report, GRAPH_ROWS);
+        parts_kernels(totals, report, GRAPH_ROWS, "Kernel, timed only outside graphs");
+        outline_add_kernels(&measures->outline, report, 0);
+        return;
+    }
     if (outline_shows_kernels(&measures->outline)) {
         outline_add_kernels(&measures->outline, report, STEADY_ROWS);
         parts_kernels(measures->totals, report, START_UP_ROWS, "Kernel of the whole run");
@@ -75,6 +83,7 @@ static void add_kernels(const struct measures *measures, struct report *report)
         parts_kernels(measures->totals, report, KERNEL_ROWS, "Kernel");
         outline_add_kernels(&measures->outline, report, 0);
     }
+    parts_replays(totals, report, GRAPH_ROWS);
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
@@ -94,7 +103,6 @@ static bool build(const struct profile *profile, struct report *report, struct e
     if (!has_work(totals))
         health_note_empty(profile, report, "GPU work", why_no_work(profile));
     add_kernels(&measures, report);
-    parts_replays(totals, report, GRAPH_ROWS);
     parts_transfers(totals, report);
     parts_calls(totals, report, CALL_ROWS);
     parts_ranges(totals, report, RANGE_ROWS);

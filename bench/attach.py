@@ -64,13 +64,8 @@ def off_on_off(folder: Path) -> None:
     peers.verdict("change after detach", abs(statistics.median(changes["attach"])), 2, "%")
 
 
-def gpu_mib() -> int:
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return int(subprocess.check_output(query))
-
-
 def print_memory(number: int, resident_bytes: int) -> None:
-    print(f"cycle {number}: {resident_bytes / 2**20:.1f} MiB resident, {gpu_mib()} MiB on the GPU")
+    print(f"cycle {number}: {resident_bytes / 2**20:.1f} MiB resident, {peers.gpu_mib()} MiB on the GPU")
 
 
 def cycle(name: str, folder: Path) -> None:

@@ -36,6 +36,11 @@ def rounds(default: int) -> int:
     return int(os.environ.get("ROUNDS") or default)
 
 
+def gpu_mib() -> int:
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query))
+
+
 def find_nsys() -> str:
     bundled = sorted(Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-*/nsys"))
     found = os.environ.get("NSYS") or shutil.which("nsys") or (bundled and str(bundled[-1]))

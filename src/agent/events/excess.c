@@ -18,7 +18,10 @@
     (1 << 20) /* The host copies pageable memory in pieces, of which one has the GPU idle. \
                */
 #define STAGE_BYTES_PER_NS 9
-#define LATE_STOP_NS 10000
+#define EVENT_LEAD_NS \
+    1100 /* An event comes this much sooner after its call than a kernel does after its own. */
+#define EVENT_TAIL_TENTHS 3
+#define HELD_UP_NS 12000 /* An event's call that takes longer has waited for something. */
 
 void excess_note_gap(struct event_gap *gap, int64_t ns)
 {
@@ -33,11 +36,21 @@ struct margins {
     int64_t before, after, error;
 };
 
+/* The GPU's clock is set by the quickest calls. Where all are slow it puts events too early, by the part of
+ * their call that comes before the GPU hears of them. */
+static int64_t first_event(const struct reading *reading)
+{
+    int64_t call = reading->started - reading->before;
+    if (call > HELD_UP_NS)
+        return reading->first;
+    return max64(reading->first, reading->started - EVENT_LEAD_NS - call * EVENT_TAIL_TENTHS / 10);
+}
+
 /* On an idle stream the first event comes at once, and the work only when the host has handed it over. */
 static int64_t wait_for_host(const struct reading *reading, int64_t call_ns, int64_t least)
 {
     int64_t handed_over = reading->started + call_ns - min64(call_ns / CALL_TAIL_PARTS, LONGEST_TAIL_NS);
-    return max64(handed_over - reading->first, least);
+    return max64(handed_over - first_event(reading), least);
 }
 
 static struct margins of_copy(const struct reading *reading, const struct copy_row *copy, int64_t frame)
@@ -82,13 +95,13 @@ bool excess_remove(const struct reading *reading, const struct event_gap *gap, e
         kind == ROW_COPY ? of_copy(reading, (const void *)work, frame) : of_launch(reading, kind, frame);
     /* If the thread was held up before the second event, the work may have ended at any time meanwhile. */
     int64_t late = reading->second <= reading->stopped ? reading->second - reading->returned : 0;
-    if (late > LATE_STOP_NS && kind != ROW_REPLAY && sampling->weight > 1)
+    if (late > HELD_UP_NS && kind != ROW_REPLAY && sampling->weight > 1)
         return false;
     int64_t ns = min64(max64(measured - margins.before - margins.after, SHORTEST_NS), measured);
     work->start = min64(reading->first + margins.before, reading->second - ns);
     work->end = work->start + ns;
     sampling->excess_ns = measured - ns;
-    sampling->excess_error_ns = LEAST_ERROR_NS + min64(ns / 40, MOST_CACHE_ERROR_NS) + margins.error +
-                                (late > LATE_STOP_NS ? late : 0);
+    sampling->excess_error_ns =
+        LEAST_ERROR_NS + min64(ns / 40, MOST_CACHE_ERROR_NS) + margins.error + (late > HELD_UP_NS ? late : 0);
     return true;
 }

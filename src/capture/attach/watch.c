@@ -195,7 +195,11 @@ static bool keep_watch(struct watcher *watcher, struct error *err)
         if (watch->under && !counts[BEGINNING] && !counts[RECORDING] && !proc_alive(watch->under))
             break;
         struct pollfd events[] = {{watcher->signals, POLLIN}, {watcher->listener, POLLIN}};
-        poll(events, COUNT_OF(events), (int)max64(LOOK_MS, (now - before) * LOOK_SHARE / NS_PER_MS));
+        int64_t pause = max64(LOOK_MS * NS_PER_MS, (now - before) * LOOK_SHARE);
+        if (watch->duration_ns && since != UNKNOWN)
+            pause = min64(pause, since + watch->duration_ns - now);
+        struct timespec span = clock_timespec(pause);
+        ppoll(events, COUNT_OF(events), &span, NULL);
         if (events[0].revents)
             break;
     }

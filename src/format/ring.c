@@ -102,6 +102,20 @@ bool ring_put_row(struct ring *ring, enum row_kind kind, const void *row, size_t
     return true;
 }
 
+bool ring_put_rows(struct ring *ring, enum row_kind kind, const void *row, size_t size,
+                   enum row_kind next_kind, const void *next_row, size_t next_size)
+{
+    uint64_t words = 1 + size / 8, next_words = 1 + next_size / 8;
+    _Atomic uint64_t *record = reserve(ring, kind, words + next_words);
+    if (!record)
+        return false;
+    row_copy_fresh((void *)(record + 1), row, size);
+    row_copy_fresh((void *)(record + words + 1), next_row, next_size);
+    atomic_store_explicit(record + words, tag(next_kind, next_words) | RING_FINISHED, memory_order_relaxed);
+    atomic_store_explicit(record, tag(kind, words) | RING_FINISHED, memory_order_release);
+    return true;
+}
+
 bool ring_put_string(struct ring *ring, uint32_t id, const char *text, size_t size)
 {
     struct string_head head = {id, (uint32_t)(size < STRING_MAX_BYTES ? size : STRING_MAX_BYTES)};

@@ -91,7 +91,18 @@ void ring_retire(struct ring *ring);
 
 /* False if there is no room. The caller counts the loss with ring_count_drop, or waits and tries again. */
 bool ring_put_row(struct ring *ring, enum row_kind kind, const void *row, size_t size);
+/* Two at the price of one. The first is not seen until the second is whole too. */
+bool ring_put_rows(struct ring *ring, enum row_kind kind, const void *row, size_t size,
+                   enum row_kind next_kind, const void *next_row, size_t next_size);
 bool ring_put_string(struct ring *ring, uint32_t id, const char *text, size_t size);
+
+/* Copies a column at a time. Wider loads of a row that has just been written would stall the processor. */
+static ALWAYS_INLINE void row_copy_fresh(void *to, const void *row, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t column = 0; column < size / sizeof(int64_t); column++)
+        ((volatile int64_t *)to)[column] = ((const int64_t *)row)[column];
+}
 
 static inline void ring_count_drop(struct ring *ring)
 {

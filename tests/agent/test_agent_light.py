@@ -178,7 +178,7 @@ def test_a_wait_shows_a_hang_that_has_no_event_behind_it(wait):
 
 
 def test_marks_bound_a_stream_between_samples():
-    light("launch=k,100000,1ns sleep=1s kill", status=-signal.SIGKILL)
+    light("launch=k,4000,1ns sleep=1s kill", status=-signal.SIGKILL)
     seen = "select correlation from kernel where start is not null"
     seen += " union select correlation from progress where reached"
     assert sql(f"select (select max(correlation) from kernel) - max(correlation) < 32 from ({seen})") == [

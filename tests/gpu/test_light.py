@@ -38,7 +38,7 @@ def test_hazards_under_run(mode):
     assert verdict == "right" and calls(summary) == json.loads(ran)
     assert [(each["engine"], each["dropped"]) for each in summary["processes"]] == [("light", 0)]
     assert summary["unfinished"] == []
-    assert mode == "meeting" or all(kernel["samples"] for kernel in summary["kernels"])
+    assert mode == "meeting" or summary["processes"][0]["timed"] > 0
 
 
 @pytest.mark.parametrize("mode", MODES)

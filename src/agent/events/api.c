@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-struct api api;
+HOT_DATA struct api api;
 
 bool api_bind(struct error *err)
 {

@@ -41,6 +41,7 @@ struct call {
 };
 
 extern _Atomic int64_t call_last_correlation;
+extern _Atomic bool call_has_stacks;
 
 static inline uintptr_t call_argument(const struct call *call, int position)
 {
@@ -63,7 +64,7 @@ static inline CUstream call_own_stream(const struct call *call)
     return call_stream(call, call->entry->stream ? call_pointer(call, call->entry->stream) : NULL);
 }
 
-static inline CUresult call_pass_on(const struct entry *entry, const uintptr_t *a)
+static ALWAYS_INLINE CUresult call_pass_on(const struct entry *entry, const uintptr_t *a)
 {
     return entry->redirection.original(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
 }
@@ -82,12 +83,12 @@ static inline void call_begin(struct call *call)
         .callback = UNKNOWN,
         .result = UNKNOWN,
         .range = range_stack_path(thread),
-        .stack = agent.settings.stacks && call->in_window ? stacks_here() : 0};
+        .stack = RELAXED(call_has_stacks) && call->in_window ? stacks_here() : 0};
     call->row.start = quick_clock_read(&thread->clock);
 }
 
 /* Whether the session in which it began is still the one being recorded. */
-static inline bool call_is_current(const struct call *call)
+static ALWAYS_INLINE bool call_is_current(const struct call *call)
 {
     return call->thread->epoch == RELAXED(record_epoch);
 }
@@ -98,7 +99,7 @@ static inline bool call_make(struct call *call)
 {
     struct ring_thread *slot = call->thread->slot;
     if (call->row.name) {
-        slot->call = call->row;
+        row_copy_fresh(&slot->call, &call->row, sizeof call->row);
         atomic_store_explicit(&slot->in_call, 1, memory_order_release);
     }
     call->result = call_pass_on(call->entry, call->arguments);
@@ -109,12 +110,15 @@ static inline bool call_make(struct call *call)
 /* The `follow` of a call that has no row but its own. */
 void call_follow(struct call *call);
 
-static inline void call_end(struct call *call)
+/* Completes its row, which the caller must then record. False if it has none. */
+static inline bool call_close(struct call *call)
 {
     if (!call->row.name || !call->in_window)
-        return;
+        return false;
     call->row.end = quick_clock_read(&call->thread->clock);
     call->row.result = call->result;
     atomic_store_explicit(&call->thread->slot->in_call, 0, memory_order_release);
-    record_row(ROW_API, &call->row);
+    return true;
 }
+
+void call_end(struct call *call);

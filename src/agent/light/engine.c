@@ -35,6 +35,7 @@ static bool start(struct error *err)
         return error_set(err, "the light engine cannot run: %s. Leave out --light", err->text);
     describe_driver();
     call_last_correlation = 0;
+    call_has_stacks = agent.settings.stacks;
     last_tick.time = clock_steady();
     last_tick.said_strayed = false;
     streams_forget();

@@ -34,7 +34,8 @@ static ALWAYS_INLINE CUresult follow_with(void (*follow)(struct call *call), con
     thread->busy = true;
     call_begin(&call);
     follow(&call);
-    call_end(&call);
+    if (call.row.end == UNKNOWN)
+        call_end(&call);
     thread->busy = false;
     return call.result;
 }

@@ -40,7 +40,7 @@ static uint64_t keep(uint64_t key, uint64_t value)
     return value;
 }
 
-int64_t functions_name(CUfunction function)
+COLD_PATH int64_t functions_name(CUfunction function)
 {
     uint64_t key = sampler_key((uintptr_t)function, FACT_NAME), id;
     const char *name = NULL;

@@ -3,6 +3,9 @@
 #include "agent/events/stopwatch.h"
 #include "base/hash.h"
 
+#define FREE_MARKS 128
+#define MARK_PERIOD_NS (4 * NS_PER_MS) /* In a framework, one takes over 2 us. */
+
 static struct work_row work_of(const struct call *call, const struct known_stream *stream)
 {
     return (struct work_row){.start = UNKNOWN,
@@ -69,6 +72,9 @@ bool issue_timed(struct call *call, struct known_stream *stream, struct pick pic
 COLD_PATH void issue_mark(const struct call *call, struct known_stream *stream)
 {
     struct work_row work = work_of(call, stream);
+    struct light_thread *own = &call->thread->light;
+    if (++own->marks > FREE_MARKS)
+        own->next_mark = call->row.start + MARK_PERIOD_NS;
     stream->unmarked = 0;
     stopwatch_mark(stream->context, stream->stream, &work, call->row.start);
 }

@@ -5,7 +5,7 @@
 #include "agent/light/queues.h"
 #include "agent/light/streams.h"
 
-#define ISSUES_PER_MARK 32 /* A stuck launch is known to be among this many. */
+#define ISSUES_PER_MARK 32 /* As far as their cost allows. */
 
 /* A piece of work that is to be timed. */
 struct pick {
@@ -32,7 +32,7 @@ void issue_recall_origin(CUgraphNode node, struct node_row *row);
 /* Call after work that was not timed. */
 static inline void issue_count(const struct call *call, struct known_stream *stream)
 {
-    if (++stream->unmarked >= ISSUES_PER_MARK)
+    if (++stream->unmarked >= ISSUES_PER_MARK && call->row.start >= call->thread->light.next_mark)
         issue_mark(call, stream);
 }
 

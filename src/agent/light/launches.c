@@ -36,12 +36,18 @@ static void describe(const struct kernel *kernel, struct kernel_row *row)
     describe_attributes(kernel->config, row);
 }
 
-static void count(const struct call *call, const struct known_stream *stream, const struct kernel *kernel,
-                  int64_t name)
+static struct counted_row counted(const struct call *call, const struct known_stream *stream,
+                                  const struct kernel *kernel, int64_t name)
 {
-    struct counted_row row = {
+    return (struct counted_row){
         call->row.start, call->row.correlation, name,         stream->context_id, stream->id,
         call->row.range, call->row.stack,       kernel->grid, kernel->block};
+}
+
+static __attribute__((noinline)) void count(const struct call *call, const struct known_stream *stream,
+                                            struct kernel kernel, int64_t name)
+{
+    struct counted_row row = counted(call, stream, &kernel, name);
     record_row(ROW_COUNTED, &row);
 }
 
@@ -69,16 +75,15 @@ static COLD_PATH bool launch_with_care(struct call *call, struct known_stream *s
     record_row(ROW_LAUNCH, &launch);
     if (call->result != CUDA_SUCCESS)
         return true;
-    count(call, stream, kernel, name);
+    count(call, stream, *kernel, name);
     record_row(ROW_PROGRESS, (&(struct progress_row){timebase_now(), launch.context, launch.stream,
                                                      launch.correlation, true}));
     return true;
 }
 
-static COLD_PATH struct stratum *add_stratum(CUfunction function, uint64_t key, int64_t *name)
+static COLD_PATH struct stratum *add_stratum(CUfunction function, uint64_t key, int64_t name)
 {
-    *name = functions_name(function);
-    return sampler_add(key, *name, functions_count_stratum((uintptr_t)function));
+    return sampler_add(key, name, functions_count_stratum((uintptr_t)function));
 }
 
 static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kernel kernel)
@@ -93,8 +98,10 @@ static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kern
     uint64_t key = sampler_key((uintptr_t)kernel.function,
                                (uint64_t)kernel.grid * UINT64_C(0x94d049bb133111eb) + (uint64_t)kernel.block);
     struct stratum *stratum = sampler_find(key, &name);
-    if (!stratum || !name) /* A name is missing if the ring was full. */
-        stratum = add_stratum(kernel.function, key, &name);
+    if (!stratum || !name) { /* A name is missing if the ring was full. */
+        name = functions_name(kernel.function);
+        stratum = add_stratum(kernel.function, key, name);
+    }
     bool blocks = RELAXED(launches_block);
     bool allowed =
         RELAXED(stratum->trusted) || blocks || queues_allow(call, stream, stratum, kernel.function);
@@ -102,9 +109,14 @@ static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kern
     if ((chance > 0 || blocks) &&
         launch_with_care(call, stream, &kernel, name, (struct pick){chance, stratum, key, blocks}))
         return;
-    if (call_make(call) && call->in_window) {
-        count(call, stream, &kernel, name);
-        issue_count(call, stream);
+    if (!call_make(call) || !call->in_window)
+        return;
+    issue_count(call, stream);
+    if (call_close(call)) {
+        struct counted_row row = counted(call, stream, &kernel, name);
+        record_counted_call(&row, &call->row);
+    } else {
+        count(call, stream, kernel, name);
     }
 }
 
@@ -125,7 +137,7 @@ static struct kernel kernel_of(const struct call *call, CUstream *stream)
                            counted_block(NUMBER(5), NUMBER(6), NUMBER(7), NUMBER(8))};
 }
 
-void launches_follow(struct call *call)
+HOT_PATH void launches_follow(struct call *call)
 {
     CUstream stream;
     if (!call_pointer(call, 1)) {
@@ -153,6 +165,6 @@ void launches_follow_many_devices(struct call *call)
             each->function, counted_grid(each->gridDimX, each->gridDimY, each->gridDimZ),
             counted_block(each->blockDimX, each->blockDimY, each->blockDimZ, each->sharedMemBytes)};
         if (stream)
-            count(call, stream, &kernel, functions_name(each->function));
+            count(call, stream, kernel, functions_name(each->function));
     }
 }

@@ -2,7 +2,7 @@
 
 #include "agent/events/stopwatch.h"
 
-#define BUDGET_PARTS 400    /* Samples get one part in this many of the program's time. */
+#define BUDGET_PARTS 500    /* Samples get one part in this many of the program's time. */
 #define RESERVED_PARTS 4    /* Replays leave them one part in this many of that. */
 #define UNSEEN_COST_NS 4000 /* Of a sample: the GPU's pause, and reading the events. */
 #define MOST_COST_NS 50000  /* More, and the thread was waiting for something else. */
@@ -15,7 +15,7 @@
 #define FLUSH_HALVINGS 4
 #define NEW_FAMILY_NS 4e8F
 #define NEW_SHAPE_NS 3e7F
-#define MEMORY_SAMPLES 16
+#define MEMORY_SAMPLES 128
 
 /* Each event takes a place in the driver's queues, which the program's launches may need. */
 #define CROWDED_LAPS 128
@@ -27,7 +27,8 @@ static _Atomic int64_t debt_ns, replays_ns;
 
 static void weigh(struct stratum *stratum)
 {
-    RELAXED_SET(stratum->importance, BASE_NS + RELAXED(stratum->mean_ns) + RELAXED(stratum->rarity_ns));
+    RELAXED_SET(stratum->importance, BASE_NS + RELAXED(stratum->mean_ns) / 2 +
+                                         4 * RELAXED(stratum->spread_ns) + RELAXED(stratum->rarity_ns));
 }
 
 struct stratum *sampler_add(uint64_t key, int64_t name, int64_t siblings)
@@ -39,6 +40,7 @@ struct stratum *sampler_add(uint64_t key, int64_t name, int64_t siblings)
         if (!RELAXED(sampler_strata[home ^ way].check))
             stratum = &sampler_strata[home ^ way];
     RELAXED_SET(stratum->mean_ns, 0);
+    RELAXED_SET(stratum->spread_ns, 0);
     RELAXED_SET(stratum->samples, 0);
     RELAXED_SET(stratum->trusted, false);
     RELAXED_SET(stratum->rarity_ns, siblings ? NEW_SHAPE_NS * 8 / (float)(8 + siblings) : NEW_FAMILY_NS);
@@ -82,9 +84,11 @@ void sampler_learn(uint64_t key, int64_t ns)
     if (!stratum)
         return;
     uint32_t samples = (uint32_t)min64(RELAXED(stratum->samples) + 1, MEMORY_SAMPLES);
-    float mean = RELAXED(stratum->mean_ns);
-    RELAXED_SET(stratum->samples, samples);
-    RELAXED_SET(stratum->mean_ns, mean + ((float)ns - mean) / (float)samples);
+    float mean = RELAXED(stratum->mean_ns), spread = RELAXED(stratum->spread_ns), off = (float)ns - mean;
+    RELAXED_SET(stratum->samples, (uint16_t)samples);
+    RELAXED_SET(stratum->mean_ns, mean + off / (float)samples);
+    if (samples > 1)
+        RELAXED_SET(stratum->spread_ns, spread + ((off < 0 ? -off : off) - spread) / (float)samples);
     weigh(stratum);
 }
 

@@ -2,9 +2,9 @@
  *
  * Work is sorted into strata: a kernel with one shape, or copies of one direction and size. Each launch is
  * picked at random, with a chance that is its stratum's importance times one scale. Importance follows the
- * work's duration, and is higher until a few samples are in. The scale falls as timing spends more than its
- * share of the program's time, and rises as it spends less. The table is fixed: a stratum that is pushed out
- * starts again. */
+ * work's duration and its spread, and is higher until a few samples are in. The scale falls as timing spends
+ * more than its share of the program's time, and rises as it spends less. The table is fixed: a stratum that
+ * is pushed out starts again. */
 #pragma once
 
 #include "agent/light/relaxed.h"
@@ -19,8 +19,8 @@ struct stratum {
     _Atomic uint64_t check;
     _Atomic uint32_t name; /* A string id, or 0. */
     _Atomic float importance;
-    _Atomic float mean_ns, rarity_ns;
-    _Atomic uint32_t samples;
+    _Atomic float mean_ns, spread_ns, rarity_ns;
+    _Atomic uint16_t samples;
     _Atomic bool trusted; /* See queues.h. */
 };
 

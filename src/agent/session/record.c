@@ -57,6 +57,14 @@ HOT_PATH void record_put(enum row_kind kind, const void *row, size_t size)
         after_put(ring, ring_put_row(ring, kind, row, size));
 }
 
+HOT_PATH void record_counted_call(const struct counted_row *counted, const struct api_row *call)
+{
+    struct ring *ring = current_ring();
+    if (ring && !after_put(ring, ring_put_rows(ring, ROW_COUNTED, counted, sizeof *counted, ROW_API, call,
+                                               sizeof *call)))
+        ring_count_drop(ring);
+}
+
 /* Once a wait has been in vain, as on a hung file system, nobody waits again until the ring has drained. */
 static void wait_for_room(const struct ring *ring)
 {

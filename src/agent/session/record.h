@@ -8,6 +8,8 @@
 void record_put(enum row_kind kind, const void *row, size_t size);
 /* Waits a while for room, and leaves half the ring to the program's threads. For bulk from our own. */
 void record_put_patiently(enum row_kind kind, const void *row, size_t size);
+/* A launch that is only counted, with its call. */
+void record_counted_call(const struct counted_row *counted, const struct api_row *call);
 #define record_row(kind, row) record_put(kind, row, sizeof *(row))
 #define record_row_patiently(kind, row) record_put_patiently(kind, row, sizeof *(row))
 

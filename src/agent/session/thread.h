@@ -29,11 +29,12 @@ struct known_stream {
     CUfunction unproven;
 };
 
-/* For light/queues.c and light/stalls.c. */
+/* For the light engine. */
 struct light_thread {
-    uint64_t streams_used; /* A bit for each in the cache. */
-    int64_t last_work;     /* A correlation id. */
-    CUfunction unproven;   /* The last such function since the thread's last wait. */
+    int64_t next_mark, marks; /* The earliest time for one, and how many it has made. */
+    uint64_t streams_used;    /* A bit for each in the cache. */
+    int64_t last_work;        /* A correlation id. */
+    CUfunction unproven;      /* The last such function since the thread's last wait. */
     int64_t unproven_work, unproven_stream;
     bool on_several; /* There were others, on other streams. */
     uint32_t waits;

@@ -34,7 +34,8 @@ install(FILES README.md LICENSE DESTINATION ${share}/doc/warpspy)
 install(DIRECTORY docs DESTINATION ${share}/doc/warpspy)
 # The notices of what is linked in, as the distribution words them. docs/install.md lists the licences.
 foreach(package libbz2-dev libcivetweb-dev libcsv-dev libdw-dev libiberty-dev libjansson-dev liblzma-dev
-                libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzstd-dev zlib1g-dev)
+                libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libyajl-dev libzstd-dev
+                zlib1g-dev)
   get_filename_component(notice /usr/share/doc/${package}/copyright REALPATH)
   string(REPLACE -dev "" name ${package})
   install(FILES ${notice} DESTINATION ${share}/doc/warpspy/licenses RENAME ${name} OPTIONAL)

@@ -28,7 +28,7 @@ set_source_files_properties(${unpacking} PROPERTIES COMPILE_OPTIONS "-O3;-fno-tr
 add_library(warpspy_libraries INTERFACE)
 target_link_libraries(warpspy_libraries INTERFACE warpspy_core)
 include(${PROJECT_SOURCE_DIR}/cmake/elfutils.cmake)
-foreach(name sqlite3 jansson csv protobuf-c ncursesw tinfo iberty dw elf lzma bz2 z zstd)
+foreach(name sqlite3 jansson yajl_s csv protobuf-c ncursesw tinfo iberty dw elf lzma bz2 z zstd)
   find_library(WARPSPY_LIB_${name} lib${name}.a REQUIRED)
   target_link_libraries(warpspy_libraries INTERFACE ${WARPSPY_LIB_${name}})
 endforeach()

@@ -6,6 +6,7 @@
 struct builder {
     struct writer *writer;
     struct pool strings, frames;
+    int64_t string_bytes;
 };
 
 struct builder *builder_new(int fd)
@@ -34,9 +35,21 @@ int64_t builder_string(struct builder *builder, const char *text)
         return 0;
     size_t size = strlen(text), known = builder->strings.items.count;
     size_t id = pool_add(&builder->strings, text, size) + 1;
-    if (id > known)
+    if (id > known) {
         writer_string(builder->writer, (uint32_t)id, text, size);
+        builder->string_bytes += (int64_t)(size + sizeof(struct pool_item));
+    }
     return (int64_t)id;
+}
+
+const char *builder_text(const struct builder *builder, int64_t id)
+{
+    return id > 0 ? builder->strings.items.at[id - 1].bytes : "";
+}
+
+int64_t builder_held_bytes(const struct builder *builder)
+{
+    return builder->string_bytes + (int64_t)(builder->frames.items.count * sizeof(struct frame_row));
 }
 
 int64_t builder_frame(struct builder *builder, const struct frame_row *frame)

@@ -14,6 +14,10 @@ bool builder_finish(struct builder *builder, struct error *err);
 
 /* The id for a STRING column; 0 for NULL or "". */
 int64_t builder_string(struct builder *builder, const char *text);
+/* The text of such an id. */
+const char *builder_text(const struct builder *builder, int64_t id);
+/* About how much memory its strings and frames take. */
+int64_t builder_held_bytes(const struct builder *builder);
 /* The id for a FRAME column. `frame->id` is ignored. */
 int64_t builder_frame(struct builder *builder, const struct frame_row *frame);
 /* The same for an NVTX range inside `parent`, which is 0 at the top. `domain` may be NULL. */

@@ -1,9 +1,10 @@
 #include "import/importer.h"
 
+#include "import/converted.h"
 #include "import/database.h"
 #include "profile/load.h"
+#include "profile/meter.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 const struct importer *const all_importers[] = {
@@ -12,13 +13,9 @@ const struct importer *const all_importers[] = {
 #undef REGISTERED
     NULL};
 
-struct converted {
-    int fd;
-    struct builder *builder;
-};
-
 struct conversion {
-    VEC(struct converted) processes;
+    converted_files files;
+    VEC(struct builder *) builders;
 };
 
 static bool has_all(sqlite3 *db, const char *const *tables)
@@ -48,13 +45,13 @@ const struct importer *importers_by_start(const struct importer *const *importer
 
 struct builder *conversion_add_process(struct conversion *conversion, struct error *err)
 {
-    int fd = memfd_create("warpspy-import", MFD_CLOEXEC);
+    int fd = converted_add(&conversion->files);
     if (fd < 0) {
         error_errno(err, "cannot import it, since each process takes an open file (see `ulimit -n`)");
         return NULL;
     }
     struct builder *builder = builder_new(fd);
-    vec_push(&conversion->processes, (struct converted){fd, builder});
+    vec_push(&conversion->builders, builder);
     return builder;
 }
 
@@ -63,17 +60,24 @@ bool conversion_run(const struct importer *importer, const char *path, struct pr
 {
     struct conversion conversion = {0};
     struct error later;
-    bool sound = importer->convert(path, &conversion, err);
-    vec_each (process, &conversion.processes)
-        sound &= builder_finish(process->builder, sound ? err : &later);
+    char *cached = converted_cache_path(path);
+    bool found = cached && converted_load(cached, &conversion.files);
+    bool sound = found || importer->convert(path, &conversion, err);
+    meter_tell(1, 1);
+    vec_each (builder, &conversion.builders)
+        sound &= builder_finish(*builder, sound ? err : &later);
     if (!sound)
         error_set(err, "%s: %s", path, err->text);
-    vec_each (process, &conversion.processes) {
+    else if (cached && !found)
+        converted_save(cached, &conversion.files);
+    vec_each (fd, &conversion.files) {
         if (sound)
-            sound = profile_add(profile, path, process->fd, false, err);
+            sound = profile_add(profile, path, *fd, false, err);
         else
-            close(process->fd);
+            close(*fd);
     }
-    vec_free(&conversion.processes);
+    vec_free(&conversion.builders);
+    vec_free(&conversion.files);
+    free(cached);
     return sound;
 }

@@ -7,11 +7,12 @@
 
 #include <sqlite3.h>
 
-#define IMPORTER_SNIFF_BYTES 8192
+#define IMPORTER_SNIFF_BYTES (64 << 10)
 
 struct conversion;
 
-/* It sets either `tables` or `recognises`. */
+/* It sets either `tables` or `recognises`. Only importer_gzip, which passes files on to others, has neither.
+ */
 struct importer {
     const char *description; /* Such as "an nvprof profile". */
     /* A SQLite file is its own if it has all of these. Ends with NULL. */
@@ -20,6 +21,7 @@ struct importer {
     bool (*recognises)(const char *start, size_t size);
     /* Writes a recording for each process in the file. The error need not repeat the path. */
     bool (*convert)(const char *path, struct conversion *conversion, struct error *err);
+    bool unpacks; /* It reads through source.h, and so takes a gzipped file as it is. */
 };
 
 #define REGISTERED(name) extern const struct importer importer_##name;
@@ -34,7 +36,8 @@ const struct importer *importers_by_tables(const struct importer *const *importe
 const struct importer *importers_by_start(const struct importer *const *importers, const char *start,
                                           size_t size);
 
-/* Adds the file's processes to the profile, as recordings in memory that it knows by `path`. */
+/* Adds the file's processes to the profile, as recordings in memory that it knows by `path`. Those of a large
+ * file are cached. */
 bool conversion_run(const struct importer *importer, const char *path, struct profile *profile,
                     struct error *err);
 /* For `convert`: begins another process. The builder, whose ids are its own, lasts until `convert` returns,

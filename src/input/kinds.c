@@ -9,11 +9,9 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#define SNIFF_BYTES (64 << 10)
 #define MOST_ENTRIES 2000
 #define NOT_READ "warpspy does not read those, so open it "
 #define FROM_SOURCE "name the profile that it was exported from"
-#define TO_PERFETTO NOT_READ "in Perfetto"
 #define UNPACK "unpack it first"
 #define STARTS(bytes) bytes, sizeof(bytes) - 1
 
@@ -28,7 +26,7 @@ struct signature {
 /* clang-format off */
 static const struct signature signatures[] = {
     {STARTS("{\"schemaVersion\": 1, \"displayTimeUnit\": \"ns\", \"baseTimeNanoseconds\": "), NULL,
-     {"a Chrome trace that warpspy exported", FROM_SOURCE, true}},
+     {"a Chrome trace that warpspy exported", NULL, true, &importer_trace}},
     {STARTS("\x0a\x04\x50\x01\x68\x01"), NULL, {"a Perfetto trace that warpspy exported", FROM_SOURCE, true}},
     {STARTS("\x32\x00\x32\x03gpu"), NULL, {"a pprof profile that warpspy exported", FROM_SOURCE, true}},
     {STARTS("<!doctype html>"), "<title>warpspy</title>", {"a page that warpspy exported", "open it in a browser", true}},
@@ -41,16 +39,13 @@ static const struct signature signatures[] = {
     {STARTS("\xfd" "7zXZ"), NULL, {"packed with xz", UNPACK}},
     {STARTS("BZh"), "1AY&SY", {"packed with bzip2", UNPACK}},
     {STARTS("PK\3\4"), NULL, {"a zip archive", UNPACK}},
+    {STARTS("\xff\xfe{\0"), NULL, {"JSON in UTF-16", "save it as UTF-8, as `iconv -f utf-16 -t utf-8` does"}},
     {STARTS("\x7f" "ELF"), NULL, {"a program or a library", "record a program with `warpspy run`"}},
     {STARTS("#!/"), NULL, {"a script", "record it with `warpspy run`"}},
     {STARTS("# Run this with `warpspy run"), NULL, {"a warpspy project", "run it with `warpspy run --project`"}},
     {STARTS("version https://git-lfs"), NULL, {"a Git LFS pointer", "fetch the file itself with `git lfs pull`"}},
     {STARTS("<"), "<session version=",
      {"a Visual Profiler session", "name the profile that nvprof wrote, or record the program again"}},
-    {STARTS("{"), "\"highres-ticks\"", {"an XLA trace, from JAX or TensorFlow", TO_PERFETTO}},
-    {STARTS("{"), "\"deviceProperties\"", {"a trace of PyTorch's torch.profiler", TO_PERFETTO}},
-    {STARTS("{"), "\"traceEvents\"", {"a Chrome trace, as torch.profiler and others write", TO_PERFETTO}},
-    {STARTS("["), "\"ph\"", {"a Chrome trace, as torch.profiler and others write", TO_PERFETTO}},
     {STARTS("\"ID\",\"Process ID\",\"Process Name\""), NULL, {"a table of Nsight Compute's", NOT_READ "as CSV"}},
     {STARTS("Time"), ",Total Time (ns),", {"a table of `nsys stats`", NOT_READ "as CSV"}},
 };
@@ -105,13 +100,19 @@ static struct file_kind identify(const char *path, const char *start, size_t siz
         return (struct file_kind){"a warpspy recording"};
     if (!packed && database_recognises(start, size))
         return identify_database(path, trouble);
-    const struct importer *importer = packed ? NULL : importers_by_start(all_importers, start, size);
-    if (importer)
-        return (struct file_kind){importer->description, .importer = importer};
-    for (const struct signature *each = signatures; each < signatures + COUNT_OF(signatures); each++)
-        if (fits(each, start, size))
-            return each->kind;
-    return packed ? (struct file_kind){"packed with gzip", UNPACK} : (struct file_kind){0};
+    if (database_recognises(start, size))
+        return (struct file_kind){"a gzipped SQLite database", .importer = &importer_gzip};
+    const struct signature *known = signatures;
+    while (known < signatures + COUNT_OF(signatures) && !fits(known, start, size))
+        known++;
+    bool is_known = known < signatures + COUNT_OF(signatures);
+    const struct importer *importer = importers_by_start(all_importers, start, size);
+    if (importer && !(is_known && known->kind.is_export))
+        return (struct file_kind){importer->description,
+                                  .importer = packed && !importer->unpacks ? &importer_gzip : importer};
+    return is_known ? known->kind
+           : packed ? (struct file_kind){"packed with gzip", UNPACK}
+                    : (struct file_kind){0};
 }
 
 struct file_kind kinds_identify(const char *path, struct error *trouble)
@@ -119,8 +120,8 @@ struct file_kind kinds_identify(const char *path, struct error *trouble)
     gzFile file = gzopen(path, "re");
     if (!file)
         return (struct file_kind){0};
-    char *start = must_calloc(SNIFF_BYTES + 1, 1);
-    int size = gzread(file, start, SNIFF_BYTES);
+    char *start = must_calloc(IMPORTER_SNIFF_BYTES + 1, 1);
+    int size = gzread(file, start, IMPORTER_SNIFF_BYTES);
     bool packed = !gzdirect(file);
     gzclose(file);
     struct file_kind kind = identify(path, start, (size_t)max64(size, 0), packed, trouble);

@@ -9,6 +9,7 @@
 #include "format/recovery.h"
 #include "import/importer.h"
 #include "input/kinds.h"
+#include "input/twins.h"
 #include "profile/clocks.h"
 #include "profile/symbols.h"
 
@@ -128,7 +129,8 @@ static bool refuse(const char *path, struct error *err)
 {
     error_set(err, "%s is not a profile: expected a warpspy recording or folder", path);
     for (const struct importer *const *importer = all_importers; *importer; importer++)
-        error_set(err, "%s, %s%s", err->text, importer[1] ? "" : "or ", (*importer)->description);
+        if (*importer != &importer_gzip)
+            error_set(err, "%s, %s%s", err->text, importer[1] ? "" : "or ", (*importer)->description);
     return false;
 }
 
@@ -137,7 +139,7 @@ static bool add_file(struct opening *opening, const char *path, bool in_folder)
 {
     if (!is_new(opening, path))
         return true;
-    char start[IMPORTER_SNIFF_BYTES + 1];
+    char start[sizeof(struct file_head) + 1];
     int64_t size = file_read_small(path, start, sizeof start);
     if (size < 0)
         return error_errno(opening->err, "cannot read %s", path);
@@ -152,6 +154,9 @@ static bool add_file(struct opening *opening, const char *path, bool in_folder)
     if (kind.advice)
         return (in_folder && !text_ends(path, FORMAT_EXTENSION)) ||
                error_set(opening->err, "%s is %s; %s", path, kind.name, kind.advice);
+    if (in_folder && kind.importer &&
+        ((kind.importer == &importer_trace && kind.is_export) || twins_has_better(path)))
+        return true;
     if (kind.importer)
         return conversion_run(kind.importer, path, opening->profile, opening->err);
     return (in_folder && !text_ends(path, FORMAT_EXTENSION)) || refuse(path, opening->err);

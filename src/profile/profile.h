@@ -101,7 +101,7 @@ static inline int64_t profile_since_start(const struct profile *profile, int64_t
 
 static inline bool process_is_imported(const struct process *process)
 {
-    return process->info.origin == ORIGIN_NVPROF || process->info.origin == ORIGIN_LOG;
+    return process->info.origin >= ORIGIN_NVPROF && process->info.origin <= ORIGIN_NCU;
 }
 
 /* Whether it was at work before what is known of it: after an attach, or without its first segments. */

@@ -1,11 +1,11 @@
 /* A file holds the hash of the answer, then the answer. */
 #include "server/overview_cache.h"
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "profile/scan.h"
-#include "timeline/cache.h"
 #include "timeline/timeline.h"
 
 #include <fcntl.h>
@@ -17,10 +17,10 @@ char *overview_cache_path(const struct profile *profile, const char *view, int64
 {
     bool shown = text_equals(view, "summary") || text_equals(view, "findings") ||
                  text_equals(view, "kinds") || text_equals(view, "memory");
-    char *folder = shown && timeline_is_worth_keeping(profile) ? cache_folder() : NULL;
+    char *folder = shown && timeline_is_worth_keeping(profile) ? cache_folder(CACHE_TIMELINES) : NULL;
     if (!folder)
         return NULL;
-    uint64_t key = cache_key(profile, hash_bytes(view, strlen(view), (uint64_t)rows));
+    uint64_t key = cache_key(profile_identity(profile, hash_bytes(view, strlen(view), (uint64_t)rows)));
     vec_each (process, &profile->processes) /* The answer shows each path. */
         key = cache_hash_file((*process)->path, hash_bytes((*process)->path, strlen((*process)->path), key));
     char *path = must_asprintf("%s/%016" PRIx64 ".overview", folder, key);

@@ -1,7 +1,7 @@
 #include "timeline/timeline.h"
 
+#include "base/cache.h"
 #include "profile/filter.h"
-#include "timeline/cache.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -102,8 +102,8 @@ static struct timeline *build_in(const struct profile *profile, const char *fold
 
 struct timeline *timeline_open(const struct profile *profile, struct build_watcher watcher, struct error *err)
 {
-    uint64_t identity = cache_key(profile, 0);
-    char *folder = cache_folder();
+    uint64_t identity = cache_key(profile_identity(profile, 0));
+    char *folder = cache_folder(CACHE_TIMELINES);
     char *path = folder && timeline_is_worth_keeping(profile)
                      ? must_asprintf("%s/%016" PRIx64, folder, identity)
                      : NULL;

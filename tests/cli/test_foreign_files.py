@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import FIXTURES, REFERENCE, calls, needs_reference, report, warpspy
 
-TRACE = b'\n{"schemaVersion": 1, "deviceProperties": [], "traceEvents": []}'
+TABLE = b'"ID","Process ID","Process Name","Host Name"\n'
 
 
 def refusal(*paths):
@@ -19,9 +19,9 @@ def refusal(*paths):
     "content, kind",
     [
         (b'<?xml version="1.0"?>\n<session version="2" name="run.nvvp"/>', "a Visual Profiler session"),
-        (TRACE, "torch.profiler"),
-        (gzip.compress(TRACE, mtime=0), "torch.profiler"),
-        (b'[{"name": "k", "ph": "X"}]', "a Chrome trace"),
+        (TABLE, "a table of Nsight Compute's"),
+        (gzip.compress(TABLE, mtime=0), "a table of Nsight Compute's"),
+        ('{"traceEvents": []}'.encode("utf-16"), "JSON in UTF-16"),
         (b"NVIDIA Tegra Profiler Report 1.", "an Nsight Systems report"),
         (b"NVR\0\2\0\0\0", "an Nsight Compute report"),
         (gzip.compress((FIXTURES / "matrixMul.wspy").read_bytes(), mtime=0), "packed with gzip"),
@@ -35,7 +35,7 @@ def test_a_file_is_named_by_its_content(content, kind):
     assert kind in warpspy("nvprof", "-i", "run.nvvp", status=20).stderr
 
 
-@pytest.mark.parametrize("name", ["chrome", "html", "perfetto", "pprof", "sqlite"])
+@pytest.mark.parametrize("name", ["html", "perfetto", "pprof", "sqlite"])
 def test_our_own_exports_are_named(name):
     warpspy("export", FIXTURES / "matrixMul.wspy", "--format", name, "-o", "file")
     assert "that warpspy exported" in refusal("file")
@@ -45,12 +45,11 @@ def test_our_own_exports_are_named(name):
 @pytest.mark.parametrize(
     "pattern, kind",
     [
-        ("kineto/*.gz", "torch.profiler"),
         ("ncu/*", "Nsight Compute"),
         ("nsys/*.gz", "Nsight Systems"),
         ("nsys/*.csv", "nsys stats"),
         ("nvprof/pre-*", "before CUDA 7.5"),
-        ("xla/*", "XLA"),
+        ("xla/*.pb*", "XLA"),
     ],
 )
 def test_other_peoples_files_are_named(pattern, kind):
@@ -66,11 +65,11 @@ def test_a_folder_without_a_profile_is_no_success():
     assert calls(report("logs")) == {}
     Path("logs/notes").write_text("text")
     assert "only other files" in refusal("logs")
-    Path("logs/plugins/profile/rank0.json").write_bytes(TRACE)
+    Path("logs/plugins/profile/rank0.csv").write_bytes(TABLE)
     for words in (["explain"], ["export", "-o", "x.json"], ["view"], ["diff", FIXTURES / "matrixMul.wspy"]):
-        assert "profile/rank0.json is a trace of" in warpspy(*words, "logs", status=2).stderr
-    assert "torch.profiler" in refusal(FIXTURES / "matrixMul.wspy", "logs")
-    assert "torch.profiler" in warpspy("nvprof", "-i", "logs", status=20).stderr
+        assert "profile/rank0.csv is a table of" in warpspy(*words, "logs", status=2).stderr
+    assert "Nsight Compute" in refusal(FIXTURES / "matrixMul.wspy", "logs")
+    assert "Nsight Compute" in warpspy("nvprof", "-i", "logs", status=20).stderr
 
 
 def test_a_folder_of_runs_points_to_one():

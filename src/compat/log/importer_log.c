@@ -58,8 +58,8 @@ static bool is_sign_of_log(const char *line)
 /* Zero bytes are passed over, so that a log saved as UTF-16 is refused for what it is. */
 static bool recognises(const char *start, size_t size)
 {
-    char text[IMPORTER_SNIFF_BYTES + 1], *end = text;
-    for (size_t i = 0; i < size; i++)
+    char text[8192 + 1], *end = text;
+    for (size_t i = 0; i < size && i < sizeof text - 1; i++)
         if (start[i])
             *end++ = start[i];
     *end = '\0';

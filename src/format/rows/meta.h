@@ -13,8 +13,18 @@
 /* "no" if a device fault takes the times of finished work with it. */
 #define PINNED_FACT "pinned_buffers"
 
-enum origin { ORIGIN_RUN, ORIGIN_ATTACH, ORIGIN_NVPROF, ORIGIN_LOG };
-#define ORIGIN_LABELS "run", "attach", "nvprof", "log"
+enum origin {
+    ORIGIN_RUN,
+    ORIGIN_ATTACH,
+    ORIGIN_NVPROF, /* This and all later ones are other tools' files. */
+    ORIGIN_LOG,
+    ORIGIN_TORCH,
+    ORIGIN_XLA,
+    ORIGIN_CHROME,
+    ORIGIN_NSYS,
+    ORIGIN_NCU
+};
+#define ORIGIN_LABELS "run", "attach", "nvprof", "log", "torch.profiler", "xla", "chrome", "nsys", "ncu"
 
 enum ending {
     ENDED_UNKNOWN, /* The recording just stops. */

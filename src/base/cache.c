@@ -1,4 +1,4 @@
-#include "timeline/cache.h"
+#include "base/cache.h"
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -27,16 +27,16 @@ uint64_t cache_hash_file(const char *path, uint64_t hash)
     return hash_bytes(state, sizeof state, hash);
 }
 
-uint64_t cache_key(const struct profile *profile, uint64_t seed)
+uint64_t cache_key(uint64_t content)
 {
-    return cache_hash_file("/proc/self/exe", profile_identity(profile, seed));
+    return cache_hash_file("/proc/self/exe", content);
 }
 
-char *cache_folder(void)
+char *cache_folder(const char *purpose)
 {
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *folder = base && *base   ? must_asprintf("%s/warpspy/timelines", base)
-                   : home && *home ? must_asprintf("%s/.cache/warpspy/timelines", home)
+    char *folder = base && *base   ? must_asprintf("%s/warpspy/%s", base, purpose)
+                   : home && *home ? must_asprintf("%s/.cache/warpspy/%s", home, purpose)
                                    : NULL;
     if (folder && file_make_folders(folder) && access(folder, W_OK) == 0)
         return folder;

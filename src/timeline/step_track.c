@@ -44,6 +44,14 @@ static double off_by(int64_t ns, double usual_ns)
     return fmin(fabs((double)ns - usual_ns) / fmax(usual_ns, 1), 1);
 }
 
+/* A host that runs far ahead has stopped calling while the GPU is at its last steps. */
+static bool has_calls_beside(const struct steps *steps, const struct step_view *step)
+{
+    const struct flow *flow = steps->flow;
+    uint32_t last = steps_at(steps, steps_count(steps) - 1).call;
+    return last < flow->calls.count && step->start < flow_call(flow, last).start - flow->profile->first_time;
+}
+
 /* How badly these steps stand for the rest. Where slow ones are frequent, they must have their share. */
 static double oddness(const struct steps *steps, const struct step_view *run, size_t count)
 {
@@ -51,6 +59,7 @@ static double oddness(const struct steps *steps, const struct step_view *run, si
     int64_t steady_ns = steps_at(steps, steps_count(steps)).start - steps_at(steps, steps->warm_up).start;
     double mean_ns = (double)steady_ns / fmax((double)steps_steady(steps), 1);
     double odd = uneven ? off_by(run[count - 1].end - run->start, (double)count * mean_ns) : 0;
+    odd += has_calls_beside(steps, run + count - 1) ? 0 : 0.2;
     for (const struct step_view *step = run; step < run + count; step++) {
         if (!step->kind || (step > run && step->start != step[-1].end))
             return INFINITY;

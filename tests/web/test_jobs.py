@@ -249,3 +249,9 @@ def test_estimates_have_the_terminals_marks(visit):
     assert tab.column("kernels", "Total")[0].endswith(mark) and mark in warpspy("report", "light.wspy").stdout
     assert "±" in tab("[data-view=kinds] .figure").nth(1).inner_text()
     assert tab(".finding .saving").first.inner_text().startswith("could save about")
+
+
+def test_it_opens_where_a_host_that_runs_ahead_is_still_calling(visit):
+    job = JOBS / "leak-expandable"
+    start, end = visit(job, page="timeline").state("time")
+    assert sql(f"SELECT count(*) > 10 FROM api WHERE start BETWEEN {start} AND {end}", job) == [(1,)]

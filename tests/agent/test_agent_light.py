@@ -110,6 +110,12 @@ def test_a_graph_with_a_reused_handle_is_another_graph():
     assert calls(summary) == {"a": 2, "b": 6}
 
 
+def test_a_changed_graph_is_not_taken_for_what_it_was():
+    _, summary = light("graph=2 { launch=a launch=b } swap=c replay=3 sync")
+    assert calls(summary) == {"a": 2, "b": 2}
+    assert sql("select count(start) from replay group by graph") == [(2,), (3,)]
+
+
 def test_captures_beside_launches_are_left_alone():
     capturing = "stream=1 repeat=5 { launch=before,50 graph { launch=inside,50 sleep=25ms } stream_sync }"
     launching = "stream=1 repeat=40 { launch=beside,9 stream_sync sleep=1ms } touch=over"
@@ -193,8 +199,14 @@ def test_a_blocking_launch_that_never_returns_is_named():
     assert [each["name"] for each in summary["unfinished"]] == ["stuck"]
 
 
-def test_a_device_fault_names_its_kernel():
-    _, summary = light("launch=k,100 sync trap=faulting sync exit=1", status=1)
+@pytest.mark.parametrize(
+    "env",
+    [{}, {"CUDA_DEVICE_MAX_CONNECTIONS": 1}, {"CUDA_LAUNCH_BLOCKING": 1}],
+    ids=["timed", "counted", "blocking"],
+)
+def test_a_device_fault_names_its_kernel_though_the_program_goes_on(env):
+    _, summary = light("launch=k,100 sync trap=faulting sync launch=refused", env=env)
+    assert calls(summary) == {"k": 100, "faulting": 1}
     assert [each["name"] for each in summary["unfinished"]] == ["faulting"]
 
 

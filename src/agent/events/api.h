@@ -39,3 +39,11 @@ void api_end(struct manners manners);
 
 /* True also if the driver will not say, as for the legacy stream beside a capture. */
 bool api_is_capturing(CUstream stream);
+
+/* Whether work has faulted on the GPU. Every later call in its context says the same. */
+static inline bool api_is_fault(CUresult result)
+{
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == CUDA_ERROR_ASSERT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}

@@ -243,7 +243,10 @@ static void poll_lanes(bool leaving)
     int64_t now = timebase_now();
     for (struct lane *lane = lanes + lane_count; lane-- > lanes;) {
         bool last_chance = lane->first->course->closing;
-        bool waiting = advance(lane) == CUDA_ERROR_NOT_READY;
+        CUresult result = advance(lane);
+        bool waiting = result == CUDA_ERROR_NOT_READY;
+        if (api_is_fault(result)) /* After a fault no event can be read, so any work may be its cause. */
+            note_progress(lane->last, INT64_MAX - 1, false);
         if (waiting &&
             (leaving || (!lane->first->said_late && now - lane->first->reading.stopped > STOPWATCH_LATE_NS)))
             note_unfinished(lane->first);

@@ -122,3 +122,5 @@ static inline bool call_close(struct call *call)
 }
 
 void call_end(struct call *call);
+/* Whether it is the thread's first call to report that work has faulted on the GPU. Before call_end. */
+bool call_met_fault(const struct call *call);

@@ -81,7 +81,7 @@ static void copy_row(struct call *call, struct known_stream *stream, struct copy
     struct pick pick = pick_for(call, (uint64_t)row->kind << 1 | pageable, row->bytes, blocks);
     struct stall *stall = blocks ? stalls_begin(call, stream) : NULL;
     issue(call, stream, pick, ROW_COPY, row, max64(row->bytes, 0) << 4 | row->kind);
-    stalls_end(stall);
+    stalls_end(call, stall);
     if (to_host && blocks && call->result == CUDA_SUCCESS && call->in_window) {
         struct launch_row awaited = issue_launch_row(call, stream, LAUNCH_AWAITED);
         record_row(ROW_LAUNCH, &awaited);

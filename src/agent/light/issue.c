@@ -36,6 +36,17 @@ struct launch_row issue_launch_row(const struct call *call, const struct known_s
                                call->row.range,       call->row.stack};
 }
 
+void issue_withdraw(const struct call *call, struct launch_row launch, bool blocks)
+{
+    struct progress_row stop = {timebase_now(), launch.context, launch.stream, launch.correlation, false};
+    bool ran = blocks && launch.kind == LAUNCH_KERNEL && call_met_fault(call);
+    launch.kind = LAUNCH_WITHDRAWN;
+    if (ran)
+        record_row(ROW_PROGRESS, &stop);
+    else if (call->in_window)
+        record_row(ROW_LAUNCH, &launch);
+}
+
 bool issue_timed(struct call *call, struct known_stream *stream, struct pick pick, enum row_kind kind,
                  void *row, struct launch_row launch)
 {
@@ -53,9 +64,7 @@ bool issue_timed(struct call *call, struct known_stream *stream, struct pick pic
     int64_t cost = quick_clock_read(clock) - began;
     if (!call_make(call)) {
         stopwatch_cancel(lap);
-        launch.kind = LAUNCH_WITHDRAWN;
-        if (call->in_window)
-            record_row(ROW_LAUNCH, &launch);
+        issue_withdraw(call, launch, pick.blocks);
         return true;
     }
     began = quick_clock_read(clock);

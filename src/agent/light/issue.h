@@ -23,6 +23,8 @@ struct launch_row issue_launch_row(const struct call *call, const struct known_s
 /* Makes the call between two events. False, with nothing done, if that is not possible. */
 bool issue_timed(struct call *call, struct known_stream *stream, struct pick pick, enum row_kind kind,
                  void *row, struct launch_row launch);
+/* Takes back a launch row. But a launch that blocks, and then reports a fault, is its cause and stays. */
+void issue_withdraw(const struct call *call, struct launch_row launch, bool blocks);
 void issue_mark(const struct call *call, struct known_stream *stream);
 /* Makes a call whose stream is being captured, and notes where its node came from. */
 void issue_captured(struct call *call, CUstream stream);

@@ -68,12 +68,9 @@ static COLD_PATH bool launch_with_care(struct call *call, struct known_stream *s
     if (!pick.blocks)
         return false;
     record_row(ROW_LAUNCH, &launch);
-    call_make(call);
-    if (!call->in_window)
-        return true;
-    launch.kind = LAUNCH_WITHDRAWN;
-    record_row(ROW_LAUNCH, &launch);
-    if (call->result != CUDA_SUCCESS)
+    bool made = call_make(call);
+    issue_withdraw(call, launch, true);
+    if (!made || !call->in_window)
         return true;
     count(call, stream, *kernel, name);
     record_row(ROW_PROGRESS, (&(struct progress_row){timebase_now(), launch.context, launch.stream,

@@ -34,10 +34,25 @@ struct stall *stalls_begin(const struct call *call, const struct known_stream *s
     return stall;
 }
 
-void stalls_end(struct stall *stall)
+/* Unless that wait is over. */
+static void report(const struct stall *stall, int64_t since)
 {
-    if (stall)
-        atomic_store_explicit(&stall->since, 0, memory_order_release);
+    for (int64_t each = 0; each < RELAXED(stall->count) && RELAXED(stall->epoch) == record_epoch; each++) {
+        struct progress_row row = {timebase_now(), RELAXED(stall->streams[each].context),
+                                   RELAXED(stall->streams[each].stream), RELAXED(stall->correlation) - 1,
+                                   false};
+        if (stall->since == since)
+            record_row(ROW_PROGRESS, &row);
+    }
+}
+
+void stalls_end(const struct call *call, struct stall *stall)
+{
+    if (!stall)
+        return;
+    if (call_met_fault(call))
+        report(stall, call->row.start);
+    atomic_store_explicit(&stall->since, 0, memory_order_release);
 }
 
 void stalls_report(int64_t least_ns)
@@ -45,18 +60,8 @@ void stalls_report(int64_t least_ns)
     static _Atomic int64_t reported[MOST_WAITS];
     int64_t now = timebase_now();
     for (size_t i = 0; i < MOST_WAITS; i++) {
-        const struct stall *stall = &stalls[i];
-        int64_t since = stall->since;
-        if (since <= 0 || since == reported[i] || now - since < least_ns)
-            continue;
-        reported[i] = since;
-        for (int64_t each = 0; each < RELAXED(stall->count) && RELAXED(stall->epoch) == record_epoch;
-             each++) {
-            struct progress_row row = {now, RELAXED(stall->streams[each].context),
-                                       RELAXED(stall->streams[each].stream), RELAXED(stall->correlation) - 1,
-                                       false};
-            if (stall->since == since)
-                record_row(ROW_PROGRESS, &row);
-        }
+        int64_t since = stalls[i].since;
+        if (since > 0 && now - since >= least_ns && atomic_exchange(&reported[i], since) != since)
+            report(&stalls[i], since);
     }
 }

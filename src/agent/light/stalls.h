@@ -6,6 +6,7 @@
 
 /* Round a call that waits for this stream or, with NULL, for any of the thread's. */
 struct stall *stalls_begin(const struct call *call, const struct known_stream *stream);
-void stalls_end(struct stall *stall);
+/* A wait that ends with a fault is reported too. */
+void stalls_end(const struct call *call, struct stall *stall);
 /* Records the streams of waits that have lasted so long. */
 void stalls_report(int64_t least_ns);

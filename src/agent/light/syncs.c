@@ -43,7 +43,7 @@ static bool make(struct call *call)
         kind == SYNC_STREAM ? streams_find(call->thread, call_own_stream(call)) : NULL;
     struct stall *stall = kind <= SYNC_EVENT ? stalls_begin(call, stream) : NULL;
     bool made = call_make(call);
-    stalls_end(stall);
+    stalls_end(call, stall);
     if (made && kind == SYNC_CONTEXT)
         call->thread->light.streams_used = 0;
     return made;

@@ -246,6 +246,8 @@ void rules_of_compiling(struct inquiry *inquiry)
                                 worst, units_ns(losses.worst_ns).text));
         inquiry_credit(inquiry, finding, losses.ns);
         finding->steps = 2 * losses.steps > (int64_t)steps_steady(steps) ? finding->steps : UNKNOWN;
+        finding->start = steps_at(steps, losses.worst).start;
+        finding->end = steps_at(steps, losses.worst + 1).start;
         narrow_window(inquiry, losses.steps);
         free(worst);
     } else {

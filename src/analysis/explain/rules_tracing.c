@@ -29,10 +29,11 @@ void rules_of_tracing(struct inquiry *inquiry)
         if (cost && flow_site(flow, call)->role == CALL_GRAPH)
             blames_add(&blames, flow, i, call.start, call.end);
     }
-    inquiry_add(inquiry, in_graphs > 0 && !flow->process->sampled ? &tracing_graphs : &tracing_launches,
-                in_graphs > 0 ? &blames : &(struct blames){0},
-                must_asprintf("Tracing added an estimated %s%s (%s).", units_ns(ns / max64(steps, 1)).text,
-                              steps ? " to each step" : "",
-                              units_share((double)ns / (double)window_span_ns(&inquiry->window)).text));
+    inquiry_add(
+        inquiry, in_graphs > 0 && !flow->process->sampled ? &tracing_graphs : &tracing_launches,
+        in_graphs > 0 ? &blames : &(struct blames){0},
+        must_asprintf("Tracing added an estimated %s%s (%s), which savings and their shares leave out.",
+                      units_ns(ns / max64(steps, 1)).text, steps ? " to each step" : "",
+                      units_share((double)ns / (double)window_span_ns(&inquiry->window)).text));
     blames_free(&blames);
 }

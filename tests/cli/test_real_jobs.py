@@ -4,7 +4,18 @@ import json
 import shlex
 
 import pytest
-from support import FIXTURES, compose, generate, profile, report, scripted, standin, warpspy
+from support import (
+    FIXTURES,
+    REFERENCE,
+    compose,
+    generate,
+    needs_reference,
+    profile,
+    report,
+    scripted,
+    standin,
+    warpspy,
+)
 
 JOBS, LIBRARIES = FIXTURES / "jobs", FIXTURES / "libraries"
 MS, MIB = 10**6, 2**20
@@ -235,6 +246,20 @@ def test_a_request_is_one_prefill_and_its_tokens(job):
 def test_other_loops_and_kinds_of_step_follow_the_main_one(job, kind, per_step):
     _, other = explain(LIBRARIES / f"{job}.wspy")["steps"]
     assert (other["kind"], other["per_step"]) == (kind, pytest.approx(per_step))
+
+
+@needs_reference
+@pytest.mark.parametrize(
+    ("trace", "steps"),
+    [
+        ("jobs/finetune.pt.trace.json.gz", [3]),
+        ("peer-files/kineto/2021-old-categories.pt.trace.json.gz", [6]),
+        ("peer-files/kineto/2026-cuda-graph.json.gz", [7]),
+        ("peer-files/kineto/2025-h100-stacks-shapes-memory.json.gz", []),
+    ],
+)
+def test_the_steps_of_torch_profilers_traces_are_the_programs(trace, steps):
+    assert [loop["steps"] + loop["warm_up_steps"] for loop in report(REFERENCE / trace)["steps"]] == steps
 
 
 def test_a_long_profile_is_summed_up_from_a_part_and_says_so():

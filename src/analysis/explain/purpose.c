@@ -1,5 +1,7 @@
 #include "analysis/explain/purpose.h"
 
+#include "base/text.h"
+
 struct sign {
     const char *part;
     enum purpose purpose;
@@ -16,7 +18,8 @@ static const struct sign files[] = {
 
 static const struct sign names[] = {
     {"XlaCompile", PURPOSE_TUNING}, {"autotun", PURPOSE_TUNING}, {"step", PURPOSE_STEP},
-    {"iteration", PURPOSE_STEP},    {"request", PURPOSE_STEP},
+    {"iteration", PURPOSE_STEP},    {"request", PURPOSE_STEP},   {"optim", PURPOSE_OPTIMIZER},
+    {"schedul", PURPOSE_OPTIMIZER},
 };
 
 static unsigned purpose_of(const char *text, const struct sign *signs, size_t count)
@@ -35,13 +38,23 @@ unsigned purpose_of_stack(const struct profile *profile, int64_t stack)
         /* An optimizer that is given a closure runs the whole model inside its step. */
         if (frame->kind == FRAME_PYTHON && strstr(profile_string(profile, frame->name), "closure"))
             break;
+        if (frame->kind == FRAME_OPERATOR &&
+            text_starts(profile_string(profile, frame->name), "Optimizer.step"))
+            purpose |= PURPOSE_OPTIMIZER;
         if (frame->kind == FRAME_PYTHON)
             purpose |= purpose_of(profile_string(profile, frame->source), files, COUNT_OF(files));
     }
     return purpose;
 }
 
+bool purpose_is_update(const char *symbol)
+{
+    return strstr(symbol, "addcdiv");
+}
+
 unsigned purpose_of_range(const char *name)
 {
-    return purpose_of(name, names, COUNT_OF(names));
+    unsigned purpose = purpose_of(name, names, COUNT_OF(names));
+    return purpose & PURPOSE_OPTIMIZER ? purpose & ~(unsigned)PURPOSE_STEP
+                                       : purpose; /* As in optimizer.step. */
 }

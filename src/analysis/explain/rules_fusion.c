@@ -55,7 +55,7 @@ static enum use use_of(const struct flow *flow, const struct shape *shape)
     if (shape->stack)
         return purpose_of_stack(flow->profile, shape->stack) & PURPOSE_OPTIMIZER ? IN_AN_OPTIMIZER
                                                                                  : OPERATION;
-    return class.kind == KERNEL_OPTIMIZER || strstr(name, "addcdiv") ? LIKE_AN_OPTIMIZER : OPERATION;
+    return class.kind == KERNEL_OPTIMIZER || purpose_is_update(name) ? LIKE_AN_OPTIMIZER : OPERATION;
 }
 
 static int64_t removed_ns(const struct fusion *fusion, uint32_t index)

@@ -15,7 +15,6 @@
 #define EARLY_STEPS 5
 /* What follows the loop is a phase of its own if it holds one part in this many of the work. */
 #define SEQUEL_PARTS 5
-#define NAME_MOST_BYTES 24
 
 static void add_bound(struct step_list *list, struct step step, unsigned flags)
 {
@@ -125,16 +124,26 @@ static void list_steps(struct steps *steps, const struct sequence *sequence, con
     vec_free(&starts);
 }
 
-/* A range's name without the number that it ends in. */
-static char *name_of(const struct steps *steps, int64_t range)
+static const char *name_of(const struct steps *steps, int64_t range)
 {
     const struct profile *profile = steps->flow->profile;
     const char *name = profile_string(profile, profile->frames.at[range].name);
-    size_t length = range ? strcspn(name, "0123456789") : 0;
-    while (length && (ispunct((unsigned char)name[length - 1]) || name[length - 1] == ' '))
-        length--;
-    return length && length <= NAME_MOST_BYTES ? must_strndup(name, length)
-                                               : must_strdup(steps->has_prefill ? "request" : "step");
+    return strcasestr(name, "request") || (!range && steps->has_prefill) ? "request" : "step";
+}
+
+/* A program that numbers its steps, and was recorded for only one or two, has no steps inside those. */
+static bool lies_in_a_step(const struct sample *sample, const struct rhythm *loop)
+{
+    const struct profile *profile = sample->sequence->flow->profile;
+    for (size_t at = 0; !(loop->traits & SYMBOL_STEP_RANGE) && at <= loop->first; at++) {
+        const struct symbol *symbol = &sample->sequence->symbols.at[sample->singles[at]];
+        const char *name = symbol->traits & SYMBOL_STEP_RANGE
+                               ? profile_string(profile, profile->frames.at[symbol->range].name)
+                               : "";
+        if (strcasestr(name, "step") && isdigit((unsigned char)name[strlen(name) - 1]))
+            return true;
+    }
+    return false;
 }
 
 static void find_loops(struct steps *steps)
@@ -145,7 +154,7 @@ static void find_loops(struct steps *steps)
     sample_take(&sample, &sequence);
     rhythms all = rhythms_find(&sample);
     struct nest nest = nest_find(&sample, &all);
-    if (nest.main) {
+    if (nest.main && !lies_in_a_step(&sample, nest.main)) {
         struct pattern main = pattern_learn(&sample, nest.main),
                        inner = nest.inner ? pattern_learn(&sample, nest.inner) : (struct pattern){0};
         list_steps(steps, &sequence, &main, nest.inner ? &inner : NULL);
@@ -248,7 +257,6 @@ void steps_free(struct steps *steps)
 {
     free_list(&steps->main);
     free_list(&steps->inner);
-    free(steps->name);
 }
 
 size_t steps_find_at(const struct steps *steps, int64_t time)

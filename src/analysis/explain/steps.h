@@ -26,7 +26,7 @@ struct steps {
     struct step_list inner; /* Fills the main loop's steps, and begins anew with each. May be empty. */
     int64_t epoch_steps;    /* If not 0, something more is done once in so many steps. */
     bool has_prefill;       /* The first inner step of each is a model's pass over a prompt. */
-    char *name;             /* "step", "request", or what the program's range calls it. Owned. */
+    const char *name;       /* "step" or "request". */
     size_t warm_up;         /* The first steady step. */
     size_t slow;            /* Steady steps that take longer than `slow_ns`. */
     int64_t median_ns, slow_ns;
@@ -95,7 +95,7 @@ struct step_view {
     int64_t number; /* From 1; an inner step's, within its own step. UNKNOWN after a part that was skipped. */
     int64_t work;   /* Kernels, copies and memsets. */
     int depth;      /* 0 for the main loop, and 1 inside it. */
-    const char *kind;      /* Such as "step", "request", "prefill" or "token". Borrowed from the steps. */
+    const char *kind;      /* Such as "step", "request", "prefill" or "token". */
     bool mixed;            /* See STEP_MIXED. */
     enum step_state state; /* An inner step's is never STEP_SLOW. */
 };

@@ -5,7 +5,8 @@
 /* A place is found again by a marker next to it in most rounds; and for cutting, by a surer one nearby. */
 #define LANDMARK 0.7
 #define NEARBY 64
-#define MOST_PLACES 4096 /* That are looked at closely. */
+#define OPTIMIZER_PAUSE 10 /* An optimizer is not done if another of its kernels comes this soon. */
+#define MOST_PLACES 4096   /* That are looked at closely. */
 
 enum points {
     FOR_TOP_OF_BODY =
@@ -38,7 +39,8 @@ static size_t list_frames(const struct profile *profile, int64_t stack, int64_t 
 {
     size_t depth = 0;
     for (; stack && depth < FRAME_MAX_DEPTH; stack = profile->frames.at[stack].parent)
-        frames[depth++] = stack;
+        if (profile->frames.at[stack].kind == FRAME_PYTHON || profile->frames.at[stack].kind == FRAME_NATIVE)
+            frames[depth++] = stack;
     return depth;
 }
 
@@ -111,8 +113,9 @@ static size_t pattern_stop(const struct sample *sample, const struct rhythm *rhy
 static bool follows_optimizer(const struct sample *sample, size_t at)
 {
     const unsigned reading = SYMBOL_WAIT | SYMBOL_DOWNLOAD;
-    if (sample_traits(sample, at) & (reading | SYMBOL_OPTIMIZER))
-        return false;
+    for (size_t ahead = at; ahead < at + OPTIMIZER_PAUSE && ahead < sample->count; ahead++)
+        if (sample_traits(sample, ahead) & (ahead == at ? reading | SYMBOL_OPTIMIZER : SYMBOL_OPTIMIZER))
+            return false;
     while (at && sample_traits(sample, at - 1) & reading)
         at--;
     return at && sample_traits(sample, at - 1) & SYMBOL_OPTIMIZER;

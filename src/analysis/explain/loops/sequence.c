@@ -45,7 +45,8 @@ static unsigned traits_of(const struct flow *flow, const struct site *site, cons
     struct kernel_class class = flow_class(flow, shape);
     return traits | SYMBOL_KERNEL | (class.traits & TRAIT_TUNING ? SYMBOL_TUNING : 0) |
            (kinds_is_matrix(class.kind) ? SYMBOL_MATRIX : 0) |
-           (purpose & PURPOSE_OPTIMIZER || class.kind == KERNEL_OPTIMIZER || class.traits & TRAIT_FOREACH
+           (purpose & PURPOSE_OPTIMIZER || class.kind == KERNEL_OPTIMIZER || class.traits & TRAIT_FOREACH ||
+                    purpose_is_update(profile_string(flow->profile, shape->name))
                 ? SYMBOL_OPTIMIZER
                 : 0);
 }

@@ -7,6 +7,8 @@
 
 /* Samples from a long tail mostly miss its end, and so their spread is too small. Found by simulation. */
 #define SKEW_ALLOWANCE 16
+#define EVENT_HICCUP_NS \
+    5000.0 /* How far a time between events is off now and then, however short the work. */
 
 struct member {
     struct stratum *own, *lender;
@@ -16,7 +18,8 @@ struct member {
 /* Relative variances. */
 struct family {
     struct member *members, *end;
-    double within, between, samples;
+    double within, between;
+    double samples; /* Those of little weight count in part: they too could have shown a long launch. */
 };
 
 static int by_family_and_size(const void *a, const void *b)
@@ -46,7 +49,7 @@ static void measure(struct family *family)
             continue;
         within += own->sums.steps;
         pairs += (double)own->sums.samples - 1;
-        family->samples += effective_samples(own);
+        family->samples += sqrt(effective_samples(own) * (double)own->sums.samples);
         if (before + mean_of(own) > 0)
             between += 2 * pow((mean_of(own) - before) / (mean_of(own) + before), 2);
         before = mean_of(own);
@@ -84,6 +87,8 @@ static void fit_sampled(const struct family *family, const struct member *member
     double skew = mean > 0 ? SKEW_ALLOWANCE * sqrt(seen / samples) / mean : 0;
     /* A rare long launch shows only once it is picked. The last term leaves room for one. */
     double variance = seen * (1 + skew) + mean * mean * (family->within / samples + 1 / family->samples);
+    if (own->sums.excess_error_ns > 0)
+        variance += EVENT_HICCUP_NS * EVENT_HICCUP_NS / family->samples;
     /* One replay times all nodes, so those of one kernel err together. */
     double together = own->is_node ? (double)(family->end - family->members) : 1;
     own->mean_ns = mean;

@@ -21,14 +21,18 @@ static ALWAYS_INLINE void add_row(struct sampled_gpu *gpu, const struct batch *b
                                   const struct work_row *work)
 {
     const struct stratum *stratum = process_stratum(batch->process, kind, work);
-    if (stratum && stratum->is_node)
+    /* Whole replays stand for their nodes. */
+    if (stratum && stratum->is_node && !work_is_timed(work) && isnan(work_sampling(kind, work)->weight))
         return;
-    if (kind == ROW_REPLAY) {
-        gpu->replays++;
-        if (stratum && work_is_timed(work) && (double)(work->end - work->start) > stratum->nodes_ns)
-            gpu->replay_gaps_ns += (double)(work->end - work->start) - stratum->nodes_ns;
+    struct estimate *stream = stream_of(gpu, batch->process, work);
+    gpu->replays += kind == ROW_REPLAY;
+    if (stratum && !isnan(stratum->nodes_ns) && work_is_timed(work)) {
+        gpu->replay_gaps_ns += fmax((double)(work->end - work->start) - stratum->nodes_ns, 0);
+        stream->timed_ns += work->end - work->start;
+        stream->bias_ns += (double)max64(work_sampling(kind, work)->excess_error_ns, 0);
+    } else {
+        estimate_add(stream, batch->process, kind, work);
     }
-    estimate_add(stream_of(gpu, batch->process, work), batch->process, kind, work);
     if (work_has_flag(work, WORK_COUNTED))
         see_issue(gpu, work_sampling(kind, work)->issued);
 }

@@ -15,6 +15,7 @@ struct updating {
     struct process_store *store;
     struct cursor *cursor;
     int64_t most_bytes;
+    bool has_timed_nodes;
 };
 
 static bool has_room(const struct updating *updating)
@@ -24,18 +25,36 @@ static bool has_room(const struct updating *updating)
     return (int64_t)bytes + updating->store->graphs.bytes <= updating->most_bytes;
 }
 
+static void see_replay(const struct updating *updating, const struct work_row *replay)
+{
+    struct graphs *graphs = &updating->store->graphs;
+    struct graph *graph = graphs_get(graphs, replay->graph);
+    int64_t start = replay->start - updating->process->clock_shift;
+    graph->replays++;
+    if (!updating->has_timed_nodes || !work_is_timed(replay) ||
+        (graph->starts.count && start < graph->starts.at[graph->starts.count - 1]))
+        return;
+    vec_push(&graph->starts, start);
+    graphs->bytes += (int64_t)sizeof start;
+    graphs->has_starts = true;
+}
+
 static void see_work(const struct updating *updating, enum row_kind kind, const void *row)
 {
     const struct work_row *work = row;
     if (kind == ROW_REPLAY)
-        graphs_get(&updating->store->graphs, work->graph)->replays++;
+        see_replay(updating, work);
     else if (work->graph != UNKNOWN)
         graphs_add_seen(&updating->store->graphs, kind, row);
     struct stratum *stratum = strata_add(&updating->process->strata, kind, row);
-    if (stratum && work_has_flag(work, WORK_COUNTED))
+    if (stratum && stratum->is_node && work_has_flag(work, WORK_COUNTED)) {
+        stratum->late_ends++;
+        updating->process->late_ends++;
+    } else if (stratum && work_has_flag(work, WORK_COUNTED)) {
         stratum->counted++;
-    else if (stratum && !work_has_flag(work, WORK_DISTURBED))
+    } else if (stratum && !work_has_flag(work, WORK_DISTURBED)) {
         stratum_add_sample(stratum, kind, row);
+    }
 }
 
 /* Some counted chunks, for one thread. */
@@ -167,9 +186,9 @@ static struct node_sums count_nodes(struct strata *strata, const struct graph *g
         for (size_t i = 0; i < graph->nodes[list].count; i++, sums.nodes++) {
             struct stratum *stratum =
                 strata_add(strata, kind, graph->nodes[list].values.at + i * row_schemas[kind].field_count);
-            stratum->counted = graph->replays;
-            sums.fewest_samples = min64(sums.fewest_samples, stratum->sums.samples);
-            sums.most_samples = max64(sums.most_samples, stratum->sums.samples);
+            stratum->counted = graph->replays + stratum->late_ends;
+            sums.fewest_samples = min64(sums.fewest_samples, stratum->sums.samples + stratum->late_ends);
+            sums.most_samples = max64(sums.most_samples, stratum->sums.samples + stratum->late_ends);
             sums.ns += stratum->sums.samples ? stratum->mean_ns : 0;
         }
     }
@@ -200,13 +219,17 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
     struct process_store *store = process->store;
     if (!process->sampled)
         return true;
-    struct updating updating = {process, store, cursor_open(profile, process), most_bytes};
+    struct updating updating = {process, store, cursor_open(profile, process), most_bytes,
+                                !process_is_light(profile, process)};
     struct folding folding = {profile, process};
     size_t first = store->sampled_chunks, end = store->sampled_chunks = store->counted.count;
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
+        if (process_chunk(process, chunk)->kind == ROW_REPLAY)
+            see_chunk(&updating, chunk);
+    for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
         if (store->counted.at[chunk])
             see_counted(&folding, chunk);
-        else if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
+        else if (KIND_BIT(process_chunk(process, chunk)->kind) & (WORK_KINDS | KIND_BIT(ROW_NODE)))
             see_chunk(&updating, chunk);
     fold_parts(&folding);
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)

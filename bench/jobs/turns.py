@@ -1,4 +1,4 @@
-"""`turns.py JOB SOCKET` runs a job of real.py for bench/steps.py.
+"""`turns.py JOB SOCKET` runs a job of real.py for bench/steps.py and bench/ops.py.
 
 Each line from the socket is a method of `Turns` and its numbers, and is answered with a line of JSON.
 """
@@ -8,7 +8,9 @@ import os
 import socket
 import statistics
 import sys
+import tempfile
 import time
+from pathlib import Path
 from unittest import mock
 
 import real
@@ -28,6 +30,19 @@ class Turns:
         if os.environ.get("WITH_TORCH_PROFILER"):
             self.profiler = torch.profiler.profile()
             self.profiler.start()  # Never stopped: only its cost for each step counts.
+
+    def profile_everything(self) -> None:
+        self.profiler = torch.profiler.profile(record_shapes=True, profile_memory=True, with_stack=True)
+        self.profiler.start()
+
+    def trace_bytes(self) -> int:
+        self.profiler.stop()
+        with tempfile.TemporaryDirectory() as scratch:
+            self.profiler.export_chrome_trace(f"{scratch}/trace.json")
+            return Path(scratch, "trace.json").stat().st_size
+
+    def resident_bytes(self) -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
     def window(self, opened: int) -> None:
         torch.cuda.synchronize()

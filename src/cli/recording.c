@@ -37,6 +37,7 @@ const struct option_group recording_group = {
          "migrations and page faults, where the system has them (default: on)"},
         {"stacks", 0, NULL, "tie GPU work to the Python line, or else the native code, that issued it"},
         {"stack-frames", 0, "python|native|all", "the same, with only these frames"},
+        {"ops", 0, NULL, "the same, and to PyTorch's operators, shapes, modules and tensors"},
         {"cpu-profiling", 0, NULL, "sample the native stacks of running threads, 100 times a second"},
         {"max-size", 0, "SIZE", "stop recording a process at this many bytes, such as 500M"},
         {"segment-size", 0, "SIZE",
@@ -70,6 +71,8 @@ void recording_settings(const struct args *args, struct settings *settings)
         apply_option(args, option, settings);
     if (args_get(args, "stack-frames"))
         settings->stacks = STACKS_PYTHON + args_choice(args, "stack-frames", 0);
+    if (settings->ops && !settings->stacks)
+        settings->stacks = STACKS_AUTO;
     if (args_get(args, "cpu-profiling") && !settings->cpu_sample_hz)
         settings->cpu_sample_hz = CPU_SAMPLES_PER_S;
 }

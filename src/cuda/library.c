@@ -40,6 +40,17 @@ bool library_find_mapped(const char *prefix, char path[static PATH_MAX])
     return dl_iterate_phdr(check_object, &(struct search){prefix, path});
 }
 
+void *library_hold(const char *prefix)
+{
+    char path[PATH_MAX];
+    if (!library_find_mapped(prefix, path))
+        return NULL;
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle)
+        dlerror();
+    return handle;
+}
+
 bool library_holds(const struct dl_phdr_info *object, uintptr_t address, uint32_t type, uint32_t flags)
 {
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;

@@ -23,5 +23,7 @@ bool library_bind(void *handle, const struct library_symbol *symbols, size_t cou
                   struct error *err);
 /* Finds a library in this process whose file name starts with `prefix`. */
 bool library_find_mapped(const char *prefix, char path[static PATH_MAX]);
+/* A handle to such a library, which then stays loaded; NULL if there is none. */
+void *library_hold(const char *prefix);
 /* Whether the address lies in a segment of that type, with at least those flags. */
 bool library_holds(const struct dl_phdr_info *object, uintptr_t address, uint32_t type, uint32_t flags);

@@ -14,6 +14,7 @@ bool nvml_load(struct nvml *nvml, struct error *err)
         {"nvmlDeviceGetPowerUsage", true},
         {"nvmlDeviceGetEnforcedPowerLimit", true},
         {"nvmlDeviceGetFanSpeed", true},
+        {"nvmlDeviceGetTotalEnergyConsumption", false},
     };
     void *handle = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
     if (!handle)

@@ -15,6 +15,7 @@ struct nvml {
     int (*power_mw)(nvml_device device, unsigned *value);
     int (*power_limit_mw)(nvml_device device, unsigned *value);
     int (*fan_percent)(nvml_device device, unsigned *value);
+    int (*energy_mj)(nvml_device device, unsigned long long *value); /* May be NULL. */
 };
 
 /* Loads and starts it. It stays loaded. */

@@ -52,6 +52,7 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     CHOICE(pc_sampling, PC_SAMPLING, 0, "off", "on") \
     NUMBER(pc_sampling_period, PC_SAMPLING_PERIOD, text_to_int, 0) /* Every 2^n cycles. */ \
     CHOICE(stacks, STACKS, STACKS_NONE, "off", "on", "python", "native", "all") \
+    CHOICE(ops, OPS, 0, "off", "on") /* A framework's operators, modules and tensors. It needs stacks. */ \
     NUMBER(cpu_sample_hz, CPU_SAMPLING, text_to_int, 0)
 
 struct settings {

@@ -211,3 +211,33 @@ def test_running_threads_are_sampled_and_sleeping_ones_left_alone():
     (sampled,) = query("select sum(weight_ns) as ns from cpu_sample")
     assert 0.1e9 < sampled["ns"] < 0.6e9
     assert query("select 1 from frame where name = '_PyEval_EvalFrameDefault' limit 1")
+
+
+@not_sanitized
+@pytest.mark.parametrize("minor", range(10, 15))
+def test_ops_finds_modules_on_the_stack_and_samples_what_keeps_the_gpu_idle(minor):
+    Path("torch/nn/modules").mkdir(parents=True)
+    Path("torch/nn/modules/module.py").write_text("def _wrapped_call_impl(self, work):\n    work()\n")
+    script = """
+import time
+from torch.nn.modules.module import _wrapped_call_impl
+class Layer: pass
+def größe_laden():
+    time.sleep(0.3)
+def spin(until):
+    while time.monotonic() < until:
+        exec(compile("[number for number in range(9)]", "made.py", "exec"))
+_wrapped_call_impl(Layer(), fill)
+größe_laden()
+spin(time.monotonic() + 0.3)
+"""
+    Path("script.py").write_text(PRELUDE + script)
+    profile("--ops", interpreter(minor), "script.py", env=standin())
+    assert query("select type from frame where kind = 'module'") == [{"type": "Layer"}]
+    places = query(
+        "select distinct name, line from cpu_sample join frame on frame.id = stack"
+        " where idle and source like '%script.py'"
+    )
+    sleep = (PRELUDE + script).splitlines().index("    time.sleep(0.3)") + 1
+    assert {"name": "größe_laden", "line": sleep} in places
+    assert {place["line"] for place in places if place["name"] == "spin"} & {sleep + 2, sleep + 3}

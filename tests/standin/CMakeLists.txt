@@ -33,3 +33,14 @@ add_dependencies(scripted rival)
 
 add_library(stepping_clock MODULE stepping_clock.c)
 add_dependencies(scripted stepping_clock)
+
+# In a folder of its own, so that a real PyTorch does not load it in place of its own.
+add_library(c10_cuda MODULE c10_cuda.c)
+target_link_libraries(c10_cuda PRIVATE standin_driver)
+set_target_properties(c10_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin/torch)
+add_dependencies(scripted c10_cuda)
+
+add_library(standin_nvml SHARED nvml.c)
+set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin/nvml)
+add_dependencies(scripted standin_nvml)

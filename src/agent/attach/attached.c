@@ -72,11 +72,15 @@ enum reply attached_start(const struct settings *settings, bool in_cuda_start, b
     bool late = !in_cuda_start && (settings->light || may_have_missed_work());
     record_fact("late_start", late ? "yes" : "no");
     if (late)
-        record_notice(SEVERITY_INFO,
-                      "late start: CUDA was running before warpspy came, so earlier work and allocations are "
-                      "missing, as are work that was queued by then and %s%s",
-                      settings->light ? "what existing graphs hold" : "the origins of existing graphs' nodes",
-                      getenv("NVTX_INJECTION64_PATH") ? "" : ". NVTX ranges cannot be seen after an attach");
+        record_notice(
+            SEVERITY_INFO,
+            "late start: CUDA was running before warpspy came, so earlier work and allocations are "
+            "missing, as are work that was queued by then and %s%s",
+            settings->light ? "what existing graphs hold" : "the origins of existing graphs' nodes",
+            getenv("NVTX_INJECTION64_PATH") ? ""
+            : settings->ops
+                ? ". NVTX ranges in domains, such as NCCL's and JAX's, cannot be seen after an attach"
+                : ". NVTX ranges cannot be seen after an attach, but for plain ones with --ops");
     return REPLY_DONE;
 }
 

@@ -144,6 +144,8 @@ static void classify(struct api_function *function, bool driver, const char *ful
     function->name_length = (uint8_t)strlen(name);
     function->role = (uint8_t)role_of(driver, action);
     function->does_work = does_work(action);
+    function->runs_on_gpu = text_starts(action, "Memcpy") || text_starts(action, "Memset") ||
+                            (function->role >= ROLE_LAUNCH && function->role <= ROLE_LAUNCH_GRAPH);
     function->listed = is_listed(driver, function->does_work);
     atomic_store(&function->name_id, 0);
 }

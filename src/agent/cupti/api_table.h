@@ -32,6 +32,7 @@ struct api_function {
     uint8_t name_length;
     uint8_t role;
     bool does_work;
+    bool runs_on_gpu; /* It launches, copies or fills. */
     bool per_thread_stream;
     bool listed; /* Its calls become rows. */
     _Atomic int64_t name_id;

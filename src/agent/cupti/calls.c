@@ -274,8 +274,10 @@ static void on_api(struct thread *thread, CUpti_CallbackDomain domain, CUpti_Cal
         thread->noted_correlation = data->correlationId;
         note_origin(thread, data->correlationId);
     }
-    if (!entering && domain == CUPTI_CB_DOMAIN_DRIVER_API && api_table_issues_work(function))
+    if (!entering && domain == CUPTI_CB_DOMAIN_DRIVER_API && api_table_issues_work(function)) {
         waits_note_work();
+        thread->work_issued += function->runs_on_gpu;
+    }
     if (thread->in_call)
         on_role(thread, function, data);
     if (replays_sampled && domain == CUPTI_CB_DOMAIN_DRIVER_API)
@@ -288,6 +290,7 @@ static void on_api(struct thread *thread, CUpti_CallbackDomain domain, CUpti_Cal
 static void on_graph_node(struct thread *thread, CUpti_CallbackId id, const CUpti_GraphData *graph)
 {
     uint64_t node, original;
+    thread->work_captured += id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && thread->in_call;
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && thread->launching &&
         (thread->launch.kind == LAUNCH_KERNEL || graph->nodeType == CU_GRAPH_NODE_TYPE_GRAPH))
         thread->captured = true;

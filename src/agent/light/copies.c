@@ -22,6 +22,7 @@ static struct known_stream *stream_of(struct call *call, bool readable)
         issue_captured(call, handle);
     else
         queues_note_work(call, stream);
+    call->thread->work_issued += stream != NULL;
     return stream;
 }
 

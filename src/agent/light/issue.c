@@ -95,6 +95,7 @@ static uint64_t origin_key(CUgraphNode node)
 
 COLD_PATH void issue_captured(struct call *call, CUstream stream)
 {
+    call->thread->work_captured++;
     CUstreamCaptureStatus status;
     const CUgraphNode *last;
     size_t count = 0;

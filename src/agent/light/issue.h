@@ -41,6 +41,7 @@ static inline void issue_count(const struct call *call, struct known_stream *str
 /* Call once the stream is known: only that tells for sure whom an autograd thread works for. */
 static inline void issue_note_stream(struct call *call, struct known_stream *stream)
 {
+    call->thread->work_issued++;
     queues_note_work(call, stream);
     autograd_note_launch(&call->thread->autograd, call->row.correlation, stream->id);
     if (call->thread->autograd.is_worker)

@@ -262,19 +262,34 @@ static const struct handler handlers[] = {
 };
 /* clang-format on */
 
+static void set_handler(const NvtxExportTableCallbacks *callbacks, const struct handler *handler,
+                        bool handled)
+{
+    NvtxFunctionTable table;
+    unsigned size;
+    /* Some versions state the last index as the size; all end the table with a null entry. */
+    if (callbacks->GetModuleFunctionTable(handler->module, &table, &size) && handler->id <= size &&
+        table[handler->id])
+        atomic_store((_Atomic NvtxFunctionPointer *)table[handler->id], handled ? handler->function : NULL);
+}
+
+void nvtx_set_core(const NvtxExportTableCallbacks *callbacks, bool handled)
+{
+    /* Pops are heard from before the first push until after the last. */
+    for (size_t i = 0; i < COUNT_OF(handlers); i++) {
+        const struct handler *handler = &handlers[handled ? COUNT_OF(handlers) - 1 - i : i];
+        if (handler->module == NVTX_CB_MODULE_CORE)
+            set_handler(callbacks, handler, handled);
+    }
+}
+
 /* Each library that uses NVTX 3 calls this once, for its own table. */
 AGENT_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
     int host_errno = errno;
     const NvtxExportTableCallbacks *callbacks = entry_wants_nvtx() ? get_table(NVTX_ETID_CALLBACKS) : NULL;
-    for (size_t i = 0; callbacks && i < COUNT_OF(handlers); i++) {
-        NvtxFunctionTable table;
-        unsigned size;
-        /* Some versions state the last index as the size; all end the table with a null entry. */
-        if (callbacks->GetModuleFunctionTable(handlers[i].module, &table, &size) && handlers[i].id <= size &&
-            table[handlers[i].id])
-            *table[handlers[i].id] = handlers[i].function;
-    }
+    for (size_t i = 0; callbacks && i < COUNT_OF(handlers); i++)
+        set_handler(callbacks, &handlers[i], true);
     errno = host_errno;
     return callbacks != NULL;
 }

@@ -5,6 +5,8 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct redirection {
@@ -12,6 +14,8 @@ struct redirection {
     size_t count;
     bool unique;
     int memory; /* Import tables are often read-only. Writing through the kernel leaves that as it is. */
+    const char *library; /* For a swap, which has no `memory`. */
+    bool swapped;
 };
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as numbers. */
@@ -31,8 +35,30 @@ static uintptr_t value_of(const ElfW(Dyn) * entry, ElfW(Sxword) tag)
     return entry->d_tag == tag ? entry->d_un.d_val : 0;
 }
 
+/* In one store, which a write through the kernel need not be. */
+static bool store(const struct dl_phdr_info *object, uintptr_t slot, void (*function)(void))
+{
+    uintptr_t size = (uintptr_t)getpagesize(), page = slot / size * size;
+    bool read_only = library_holds(object, page + size - 1, PT_GNU_RELRO, 0);
+    if (read_only && mprotect((void *)page, size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    atomic_store((void (*_Atomic *)(void))slot, function);
+    if (read_only)
+        mprotect((void *)page, size, PROT_READ);
+    return true;
+}
+
+static void point(struct redirection *redirection, const struct dl_phdr_info *object, uintptr_t slot,
+                  void (*function)(void))
+{
+    if (redirection->library)
+        redirection->swapped |= store(object, slot, function);
+    else
+        (void)!pwrite(redirection->memory, &function, sizeof function, (off_t)slot);
+}
+
 /* A lazy import points into its own object. In one that is still loading it does not yet, and is left. */
-static void redirect_table(const struct redirection *redirection, const struct dl_phdr_info *object,
+static void redirect_table(struct redirection *redirection, const struct dl_phdr_info *object,
                            const ElfW(Dyn) * dynamic, bool lazy)
 {
     const ElfW(Rela) *table = (const void *)value_of(dynamic, lazy ? DT_JMPREL : DT_RELA);
@@ -51,14 +77,17 @@ static void redirect_table(const struct redirection *redirection, const struct d
              import < redirection->imports + redirection->count; import++)
             if (import->function && (unbound || target == (uintptr_t)import->function) &&
                 text_equals(names + symbol->st_name, import->name))
-                (void)!pwrite(redirection->memory, &import->wrapper, sizeof import->wrapper, (off_t)slot);
+                point(redirection, object, slot, import->wrapper);
     }
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-static int redirect_object(struct dl_phdr_info *object, size_t size, void *redirection)
+static int redirect_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
+    struct redirection *redirection = context;
+    if (redirection->library && !text_starts(text_basename(object->dlpi_name), redirection->library))
+        return 0;
     const ElfW(Dyn) *dynamic = dynamic_section(object);
     if (!dynamic || value_of(dynamic, DT_STRTAB) < object->dlpi_addr ||
         library_holds(object, (uintptr_t)imports_redirect, PT_LOAD, 0))
@@ -75,4 +104,12 @@ void imports_redirect(const struct import *imports, size_t count, bool unique)
         return;
     dl_iterate_phdr(redirect_object, &redirection);
     close(redirection.memory);
+}
+
+bool imports_swap(const char *library, const struct import *import, bool back)
+{
+    struct import reverse = {import->name, import->wrapper, import->function};
+    struct redirection redirection = {back ? &reverse : import, 1, !back, -1, library};
+    dl_iterate_phdr(redirect_object, &redirection);
+    return redirection.swapped;
 }

@@ -1,4 +1,4 @@
-/* Points what the loaded objects import at wrappers of ours. It is never undone. */
+/* Points what the loaded objects import at wrappers of ours. */
 #pragma once
 
 #include "base/base.h"
@@ -13,6 +13,9 @@ struct import {
 #name, (void (*)(void))(function), (void (*)(void))(wrapper) \
     }
 
-/* With `unique`, the process has one function of each name, so imports that are not bound yet are taken too.
- */
+/* For good. With `unique`, the process has one function of each name, so imports that are not bound yet are
+ * taken too. */
 void imports_redirect(const struct import *imports, size_t count, bool unique);
+/* Only in libraries whose names begin so, which must have finished loading; other threads may be calling it.
+ * With `back`, it is undone. False if there was no such import. */
+bool imports_swap(const char *library, const struct import *import, bool back);

@@ -10,6 +10,8 @@ static _Thread_local struct thread *self;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
+_Atomic bool thread_drops_old_ranges;
+
 static bool is_current(const struct thread *thread)
 {
     return thread->epoch == atomic_load_explicit(&record_epoch, memory_order_relaxed) &&
@@ -29,6 +31,7 @@ static void on_thread_exit(void *state)
     }
     autograd_leave(&thread->autograd);
     self = NULL;
+    free(thread->operators);
     free(thread->ranges);
     free(thread);
 }
@@ -65,6 +68,10 @@ static struct ring_thread *claim_slot(struct ring *ring)
 static void join_session(struct thread *thread)
 {
     uint32_t epoch = atomic_load(&record_epoch);
+    if (epoch != thread->epoch && thread_drops_old_ranges) {
+        thread->range_count = thread->foreign_count = thread->ranges_refused = 0;
+        thread->lender = NULL;
+    }
     for (size_t i = 0; epoch != thread->epoch && i < thread->range_count; i++) {
         struct open_range *range = &thread->ranges[i];
         range->row.start = UNKNOWN;

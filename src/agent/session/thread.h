@@ -78,10 +78,15 @@ struct thread {
     const struct caller *lender; /* Of the borrowed ones. */
     uint64_t lender_version;
     struct autograd autograd;
+    struct open_operators *operators;    /* Of frameworks/operators.c; NULL without --ops. */
+    uint32_t work_issued, work_captured; /* These rise with each call that does so. */
 
     struct known_stream streams[THREAD_STREAM_CACHE];
     struct ring_thread spare;
 };
+
+/* Set where NVTX is followed only during a session, so that pops may have been missed since the last. */
+extern _Atomic bool thread_drops_old_ranges;
 
 /* The calling thread's state, fit for the current session; NULL when out of memory. */
 struct thread *thread_self(void);

@@ -5,5 +5,6 @@
 
 /* Prepares what the session's settings ask for. */
 void stacks_start(void);
+bool stacks_have_python(void);
 /* The innermost frame of the calling thread's stack, or 0 when stacks are off. */
 int64_t stacks_here(void);

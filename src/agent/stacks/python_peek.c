@@ -1,0 +1,139 @@
+#include "agent/stacks/python_peek.h"
+
+#include "agent/session/record.h"
+#include "agent/stacks/python_layout.h"
+#include "agent/stacks/stack_key.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define FRAME_BYTES 104 /* These hold all the members that are read. */
+#define CODE_BYTES 200
+#define OBJECT_TYPE 8
+#define OBJECT_SIZE 16
+#define BYTES_TEXT 32
+#define MOST_LINE_TABLE (1 << 18)
+
+struct position {
+    _Alignas(8) char code[CODE_BYTES];
+    int offset;
+};
+
+static bool peek(void *copy, const char *address, size_t size)
+{
+    return process_vm_readv(getpid(), &(struct iovec){copy, size}, 1, &(struct iovec){(void *)address, size},
+                            1, 0) == (ssize_t)size;
+}
+
+bool python_peek_works(void)
+{
+    char copy;
+    return peek(&copy, "", 1);
+}
+
+static const char *peek_pointer(const char *object, int offset)
+{
+    const char *pointer;
+    return object && peek(&pointer, object + offset, sizeof pointer) ? pointer : NULL;
+}
+
+static int64_t peek_string(const char *string)
+{
+    _Alignas(8) char copy[TEXT_BYTES];
+    char text[TEXT_BYTES];
+    if (!peek(copy, string, STRING_STATE + sizeof(int32_t)))
+        return 0;
+    int32_t state = int_at(copy, STRING_STATE), length = int_at(copy, STRING_LENGTH);
+    int64_t size = (state & 1 << 6 ? python.layout->ascii_text : python.layout->compact_text) +
+                   (int64_t)length * (state >> 2 & 7);
+    bool sound = length >= 0 && (state >> 2 & 7) && size <= TEXT_BYTES && peek(copy, string, (size_t)size) &&
+                 int_at(copy, STRING_STATE) == state && int_at(copy, STRING_LENGTH) == length;
+    return sound ? record_string(python_layout_text(copy, text)) : 0;
+}
+
+/* Python decodes the table, as that of a code object that has nothing else. */
+static int64_t peek_line(const struct position *position)
+{
+    static _Alignas(8) char table[MOST_LINE_TABLE];
+    _Alignas(8) char code[2 * CODE_BYTES] = {0};
+    const struct layout *layout = python.layout;
+    const char *original = pointer_at(position->code, layout->line_table), *copy = table;
+    int64_t size;
+    if (!peek(&size, original + OBJECT_SIZE, sizeof size) || size < 0 || size > MOST_LINE_TABLE - 256 ||
+        !peek(table, original, BYTES_TEXT + (size_t)size))
+        return UNKNOWN;
+    memcpy(table + OBJECT_SIZE, &size, sizeof size);
+    memset(table + BYTES_TEXT + size, 0, 128);
+    memcpy(code + OBJECT_SIZE, position->code + OBJECT_SIZE, sizeof size);
+    memcpy(code + layout->first_line, position->code + layout->first_line, sizeof(int32_t));
+    memcpy(code + layout->line_table, &copy, sizeof copy);
+    int line = python.line_at(code, position->offset);
+    return line > 0 ? line : UNKNOWN;
+}
+
+/* Innermost first; none unless the whole is sound. */
+static size_t walk(const char *thread_state, struct position *stack)
+{
+    const struct layout *layout = python.layout;
+    const char *address = peek_pointer(thread_state, layout->thread_frame);
+    _Alignas(8) char frame[FRAME_BYTES];
+    size_t depth = 0;
+    if (layout->c_frame_frame != NONE)
+        address = peek_pointer(address, layout->c_frame_frame);
+    for (int steps = 0; address && steps < STACK_MAX_FRAMES;
+         steps++, address = pointer_at(frame, layout->previous)) {
+        if (!peek(frame, address, layout->owner == NONE ? FRAME_BYTES : (size_t)layout->owner + 1))
+            return 0;
+        const char *code = code_of(frame);
+        if (!code)
+            continue;
+        struct position *position = &stack[depth];
+        if (!peek(position->code, code, (size_t)max64(layout->line_table, layout->first_traceable - 4) + 8) ||
+            pointer_at(position->code, OBJECT_TYPE) != python.code_type)
+            return 0;
+        position->offset = offset_of(frame, code);
+        depth += !is_hidden(frame, position->code, position->offset);
+    }
+    return depth;
+}
+
+static bool is_same(const struct position *a, const struct position *b)
+{
+    const struct layout *layout = python.layout;
+    return a->offset == b->offset &&
+           int_at(a->code, layout->first_line) == int_at(b->code, layout->first_line) &&
+           pointer_at(a->code, layout->line_table) == pointer_at(b->code, layout->line_table) &&
+           pointer_at(a->code, layout->name) == pointer_at(b->code, layout->name) &&
+           pointer_at(a->code, layout->file) == pointer_at(b->code, layout->file);
+}
+
+static int64_t record_position(const struct position *position, int64_t parent)
+{
+    int64_t name = peek_string(pointer_at(position->code, python.layout->name));
+    int64_t file = peek_string(pointer_at(position->code, python.layout->file));
+    return name && file ? record_frame(&(struct frame_row){0, parent, FRAME_PYTHON, name, file,
+                                                           peek_line(position), UNKNOWN})
+                        : 0;
+}
+
+/* The outer part is mostly that of the last reading, whose names need not be read again. */
+int64_t python_peek_stack(const char *thread_state)
+{
+    static struct position stack[STACK_MAX_FRAMES], last[STACK_MAX_FRAMES];
+    static int64_t last_frames[STACK_MAX_FRAMES];
+    static size_t last_count;
+    static uint64_t last_version;
+    uint64_t version = (uint64_t)record_epoch << 32 | record_names_version;
+    size_t depth = walk(thread_state, stack), known = 0;
+    while (version == last_version && known < depth && known < last_count &&
+           is_same(&stack[depth - 1 - known], &last[known]))
+        known++;
+    last_version = version;
+    for (last_count = known; last_count < depth; last_count++) {
+        last[last_count] = stack[depth - 1 - last_count];
+        if (!(last_frames[last_count] =
+                  record_position(&last[last_count], last_count ? last_frames[last_count - 1] : 0)))
+            return 0;
+    }
+    return depth ? last_frames[depth - 1] : 0;
+}

@@ -1,0 +1,95 @@
+"""`ops_jobs.py JOB` runs a real job for test_ops.py, and prints as JSON what PyTorch itself says of it."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import real
+import torch
+
+STEPS = 3
+
+
+def resnet() -> real.Step:
+    import torchvision
+    from torchvision import transforms
+
+    crop = transforms.Compose([transforms.RandomResizedCrop(224), transforms.ToTensor()])
+    data = torchvision.datasets.FakeData(100000, (3, 256, 256), 1000, crop)
+    batches = iter(torch.utils.data.DataLoader(data, 64, num_workers=2))
+    model = torchvision.models.resnet50().cuda()
+    optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
+
+    def step() -> object:
+        images, labels = next(batches)
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = torch.nn.functional.cross_entropy(model(images.cuda()), labels.cuda())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def leak() -> dict[str, int]:
+    """The bytes that each line of this file holds when memory runs out."""
+    torch.cuda.memory._record_memory_history(stacks="python", max_entries=1)
+    torch.cuda.set_per_process_memory_fraction(0.03)
+    layers = [torch.nn.Linear(4096, 4096), torch.nn.Tanh(), torch.nn.Linear(4096, 4096)]
+    model, history = torch.nn.Sequential(*layers).cuda(), []
+    held = Counter[str]()
+    try:
+        while True:
+            history.append(model(torch.randn(1024, 4096, device="cuda")).square().mean())
+    except torch.cuda.OutOfMemoryError:
+        for block in (block for segment in torch.cuda.memory_snapshot() for block in segment["blocks"]):
+            lines = [frame["line"] for frame in block.get("frames", []) if frame["filename"] == __file__]
+            if block["state"] == "active_allocated" and lines:
+                held[str(lines[0])] += block["size"]
+    return held
+
+
+def repeat(step: real.Step, count: int) -> None:
+    for _ in range(count):
+        step()
+    torch.cuda.synchronize()
+
+
+def await_turn() -> None:
+    print("ready", flush=True)
+    sys.stdin.readline()
+
+
+def compare(name: str, build: Callable[[], real.Step]) -> list[Any]:
+    """Records steps with an attach, and as many with torch.profiler. Lists its operators with GPU work."""
+    import warpspy
+
+    step = build()
+    repeat(step, 3)
+    await_turn()
+    if name == "resnet":  # For its finding, which needs a loop, and batches that are not ready.
+        with warpspy.profile("resnet-loop", quiet=True, ops=True):
+            repeat(step, 16)
+    with warpspy.profile(name, quiet=True, ops=True, hold_limit="10s"):
+        repeat(step, STEPS)
+    with torch.profiler.profile(record_shapes=True, with_flops=True) as theirs:
+        repeat(step, STEPS)
+    return [
+        (each.name, str(each.input_shapes), each.self_device_time_total * 1000, each.flops)
+        for each in theirs.events()
+        if each.name.startswith("aten::") and each.device_time_total
+    ]
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    job = sys.argv[1]
+    if job == "leak":
+        print(json.dumps(leak()))
+    elif job == "decode":
+        repeat(real.decode(), STEPS)
+    else:
+        print(json.dumps(compare(job, {**real.JOBS, "resnet": resnet}[job])))

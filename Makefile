@@ -87,7 +87,7 @@ gpu-test:
 bench: export PATH := $(PATH):$(CURDIR)/.tools/conda/bin
 bench:
 	@for part in $(or $(PART:%=bench/%.py),$(wildcard bench/*.py)); do \
-	  case $$part in */viewer.py) first=$(CURDIR)/.tools/python/bin: ;; *) first= ;; esac; \
+	  case $$part in */viewer.py|*/importing.py) first=$(CURDIR)/.tools/python/bin: ;; *) first= ;; esac; \
 	  echo "== $$part"; PATH=$$first$$PATH python3 -u $$part || failed=1; done; test -z "$$failed"
 
 clean:

@@ -1,6 +1,7 @@
 """Seeds for the targets in tests/fuzz. Run as a script, it fuzzes: see `make fuzz` in docs/testing.md."""
 
 import contextlib
+import gzip
 import os
 import resource
 import sqlite3
@@ -9,13 +10,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import imports
 import nvprof_random
 from support import BUILD, FIXTURES, ROOT, environment, run, warpspy
 
 FUZZ = ROOT / "tests" / "fuzz"
 TARGETS = sorted(source.stem for source in (FUZZ / "targets").glob("*.c"))
 REPLAY = BUILD / "tests" / "fuzz" / "fuzz_replay"
-WITH_READER = ("recording", "rows", "nvprof", "log")  # Their first byte chooses who reads the profile.
+# Their first byte chooses who reads the profile.
+WITH_READER = ("recording", "rows", "nvprof", "log", "trace", "nsys", "xplane", "ncu")
 READERS = 48  # At least as many as examine.c has.
 
 
@@ -39,7 +42,7 @@ def _as_text(database):
     lines = []
     with contextlib.closing(sqlite3.connect(database)) as db:
         for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            query = db.execute(f"SELECT * FROM {table} LIMIT {40 if table == 'StringTable' else 6}")
+            query = db.execute(f"SELECT * FROM {table} LIMIT {40 if table.startswith('String') else 6}")
             if rows := query.fetchall():
                 lines += [[f"#{table}", *(column[0] for column in query.description)], *rows]
     return "".join("\t".join(map(cell, line)) + "\n" for line in lines).encode()
@@ -56,6 +59,18 @@ def seeds(target):
         found += [run(REPLAY, "--rows-of", profile).stdout.encode() for profile in profiles]
     elif target == "nvprof":
         found += [*map(_as_text, _databases()), Path("0.nvvp").read_bytes()]
+    elif target == "trace":
+        torch = imports.TORCH.read_bytes()
+        warpspy("export", FIXTURES / "killed.wspy", FIXTURES / "nvtx.wspy", "--to", "1ms", "-o", "ours.json")
+        found += [torch, imports.XLA.read_bytes(), Path("ours.json").read_bytes(), gzip.compress(torch)]
+        found += [
+            torch.replace(b"wgrad", b'C:\\w("a", 1)').replace(b": 330,", b": nan,"),
+            torch[torch.index(b"[\n") :],
+        ]
+    elif target == "nsys":
+        found += [_as_text(imports.nsys()), imports.nsys("raw.sqlite").read_bytes()]
+    elif target in ("xplane", "ncu"):
+        found += [getattr(imports, target)().read_bytes()]
     return [b"\0" + seed for seed in found] if target in WITH_READER else found
 
 

@@ -14,6 +14,7 @@
 #include <stdio.h>
 
 #define SUMMARY_ROWS 28
+#define TELLING_ROWS 11
 #define SUMMARY_SOURCE_ROWS 10
 #define NAMES_IN_TITLE 6
 
@@ -185,6 +186,15 @@ static struct costed_kernel *rank_kernels(const struct profile *profile, const s
     return ranked;
 }
 
+/* Nsight Compute stores hundreds of values for a launch. Its importer puts the telling ones first. */
+static size_t screen_rows(const struct profile *profile, size_t metrics, size_t rows)
+{
+    if (metrics < rows)
+        return rows - rows % (size_t)max64((int64_t)metrics, 1);
+    return profile->processes.at[0]->info.origin == ORIGIN_NCU && rows == SUMMARY_ROWS ? TELLING_ROWS
+                                                                                       : metrics;
+}
+
 void counter_tables_by_kernel(const struct profile *profile, struct report *report, size_t rows)
 {
     struct metric_list list = {0};
@@ -214,7 +224,7 @@ void counter_tables_by_kernel(const struct profile *profile, struct report *repo
     struct table *table =
         counter_tables_add(profile, &list, report, "kernel_metrics",
                            "Counters by kernel, the costliest first", columns, COUNT_OF(columns));
-    table->screen_rows = list.count < rows ? rows - rows % (size_t)max64((int64_t)list.count, 1) : list.count;
+    table->screen_rows = screen_rows(profile, list.count, rows);
     struct costed_kernel *ranked = rank_kernels(profile, &list, &found);
     for (size_t k = 0; k < found.kernels.count; k++)
         for (size_t i = 0; i < list.count; i++)

@@ -180,7 +180,7 @@ void health_note_estimates(const struct profile *profile, struct report *report)
     vec_each (process, &profile->processes) {
         if (!filter_keeps_process(filter_of(profile), *process))
             continue;
-        sampled |= (*process)->sampled;
+        sampled |= (*process)->sampled && !process_is_imported(*process);
         light |= process_is_light(profile, *process);
         replays |= (*process)->rows[ROW_REPLAY] > 0;
     }
@@ -196,6 +196,10 @@ void health_note_estimates(const struct profile *profile, struct report *report)
             report, NOTE_INFO,
             "With --graphs sample, counts are exact, and the times of graphs' nodes are estimated from "
             "samples, within their error nine times in ten.");
+    else if (replays)
+        report_note(report, NOTE_INFO,
+                    "This file times each graph as a whole, so the kernels in graphs are in no table. nsys "
+                    "records them with --cuda-graph-trace=node.");
 }
 
 void health_warn(const struct profile *profile, struct report *report)

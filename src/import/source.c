@@ -14,12 +14,18 @@ static bool too_large(struct error *err)
                      IMPORT_MOST_GIB);
 }
 
+bool source_file_fits(const char *path, struct error *err)
+{
+    struct stat info;
+    return stat(path, &info) != 0 || info.st_size >> 30 < IMPORT_MOST_GIB || too_large(err);
+}
+
 bool source_file_open(struct source_file *source, const char *path, struct error *err)
 {
     struct stat info;
     *source = (struct source_file){0};
-    if (stat(path, &info) == 0 && info.st_size >> 30 >= IMPORT_MOST_GIB)
-        return too_large(err);
+    if (!source_file_fits(path, err))
+        return false;
     if (stat(path, &info) != 0 || !(source->file = gzopen(path, "re")))
         return error_errno(err, "cannot read it");
     gzbuffer(source->file, PACKED_BLOCK_BYTES);

@@ -30,11 +30,8 @@ static const struct signature signatures[] = {
     {STARTS("\x0a\x04\x50\x01\x68\x01"), NULL, {"a Perfetto trace that warpspy exported", FROM_SOURCE, true}},
     {STARTS("\x32\x00\x32\x03gpu"), NULL, {"a pprof profile that warpspy exported", FROM_SOURCE, true}},
     {STARTS("<!doctype html>"), "<title>warpspy</title>", {"a page that warpspy exported", "open it in a browser", true}},
-    {STARTS("NVIDIA Tegra Profiler Report"), NULL, {"an Nsight Systems report", NOT_READ "with `nsys stats` or nsys-ui"}},
-    {STARTS("NVR\0"), NULL, {"an Nsight Compute report", NOT_READ "with `ncu -i` or ncu-ui"}},
     {STARTS("\0\4\0\0\5\0\0\0\1\4\0\0"), NULL,
      {"an nvprof profile in the binary format from before CUDA 7.5", NOT_READ "with the nvprof that wrote it"}},
-    {STARTS("\x0a"), "/host:", {"an XLA profile, from JAX or TensorFlow", NOT_READ "in XProf or TensorBoard"}},
     {STARTS("\x28\xb5\x2f\xfd"), NULL, {"packed with Zstandard", UNPACK}},
     {STARTS("\xfd" "7zXZ"), NULL, {"packed with xz", UNPACK}},
     {STARTS("BZh"), "1AY&SY", {"packed with bzip2", UNPACK}},
@@ -46,8 +43,9 @@ static const struct signature signatures[] = {
     {STARTS("version https://git-lfs"), NULL, {"a Git LFS pointer", "fetch the file itself with `git lfs pull`"}},
     {STARTS("<"), "<session version=",
      {"a Visual Profiler session", "name the profile that nvprof wrote, or record the program again"}},
-    {STARTS("\"ID\",\"Process ID\",\"Process Name\""), NULL, {"a table of Nsight Compute's", NOT_READ "as CSV"}},
-    {STARTS("Time"), ",Total Time (ns),", {"a table of `nsys stats`", NOT_READ "as CSV"}},
+    {STARTS("\"ID\",\"Process ID\",\"Process Name\""), NULL,
+     {"a table of Nsight Compute's", "name the .ncu-rep that it was made from, which `ncu -o` writes"}},
+    {STARTS("Time"), ",Total Time (ns),", {"a table of `nsys stats`", "name the .nsys-rep or .sqlite that it sums up"}},
 };
 
 /* Databases that no importer reads, by a table that gives them away. */
@@ -55,7 +53,6 @@ static const struct {
     const char *table;
     struct file_kind kind;
 } databases[] = {
-    {"StringIds", {"an Nsight Systems export", NOT_READ "with `nsys stats`, or any SQLite client"}},
     {"summary_processes", {"a database that warpspy exported", FROM_SOURCE, true}},
 };
 /* clang-format on */
@@ -67,7 +64,8 @@ static struct file_kind identify_tables(sqlite3 *db)
             return databases[i].kind;
     const struct importer *importer = importers_by_tables(all_importers, db);
     if (!importer)
-        return (struct file_kind){"a SQLite database", "it is not an nvprof profile, having no StringTable"};
+        return (struct file_kind){"a SQLite database",
+                                  "it has neither nvprof's StringTable nor the StringIds of Nsight Systems"};
     return (struct file_kind){importer->description, NULL, database_has_table(db, NVPROF_EXTRA_COUNTERS),
                               importer};
 }

@@ -22,8 +22,6 @@ def refusal(*paths):
         (TABLE, "a table of Nsight Compute's"),
         (gzip.compress(TABLE, mtime=0), "a table of Nsight Compute's"),
         ('{"traceEvents": []}'.encode("utf-16"), "JSON in UTF-16"),
-        (b"NVIDIA Tegra Profiler Report 1.", "an Nsight Systems report"),
-        (b"NVR\0\2\0\0\0", "an Nsight Compute report"),
         (gzip.compress((FIXTURES / "matrixMul.wspy").read_bytes(), mtime=0), "packed with gzip"),
         (b'Notes on "traceEvents" and <session version=', "not a profile"),
     ],
@@ -45,11 +43,9 @@ def test_our_own_exports_are_named(name):
 @pytest.mark.parametrize(
     "pattern, kind",
     [
-        ("ncu/*", "Nsight Compute"),
-        ("nsys/*.gz", "Nsight Systems"),
+        ("ncu/*.csv", "Nsight Compute"),
         ("nsys/*.csv", "nsys stats"),
         ("nvprof/pre-*", "before CUDA 7.5"),
-        ("xla/*.pb*", "XLA"),
     ],
 )
 def test_other_peoples_files_are_named(pattern, kind):

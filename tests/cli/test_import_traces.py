@@ -7,20 +7,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from imports import EPOCH, TORCH, TOTALS, XLA, said
 from support import FIXTURES, calls, report, sql, warpspy
 
-TORCH = FIXTURES / "imports" / "torch.json"
-XLA = FIXTURES / "imports" / "xla.json"
-EPOCH = 1_790_000_000_000_000_000
-TOTALS = """SELECT (SELECT count(*) FROM kernel), (SELECT sum("end" - start) FROM kernel),
-                   (SELECT count(*) FROM copy), (SELECT sum(bytes) FROM copy), (SELECT count(*) FROM memset),
-                   (SELECT count(*) FROM api)"""
 TORCH_TOTALS = [(6, 46_499, 1, 768, 2, 8)]
-
-
-def said(path):
-    done = warpspy("report", path)
-    return " ".join((done.stdout + done.stderr).split())
 
 
 def everything(path):

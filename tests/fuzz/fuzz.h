@@ -5,7 +5,10 @@
 
 #include <stdio.h>
 
-#define FUZZ_TARGETS(T) T(recording) T(rows) T(nvprof) T(log) T(config) T(project) T(metrics) T(names) T(http)
+#define FUZZ_TARGETS(T) \
+    T(recording) \
+    T(rows) \
+    T(nvprof) T(log) T(trace) T(nsys) T(xplane) T(ncu) T(config) T(project) T(metrics) T(names) T(http)
 
 /* `input` is the target's own copy, and is followed by a NUL. */
 typedef void fuzz_fn(char *input, size_t size);

@@ -37,7 +37,9 @@ static char *typed_command(const struct profile *profile, const struct process *
     const char *launch = process_fact(profile, process, LAUNCH_FACT);
     const struct process *first = launch ? process : ancestor_of(profile, process);
     const char *own = process_fact(profile, first, ARGUMENTS_FACT),
-               *command = profile_text(profile, first->info.command);
+               *command = first->info.origin >= ORIGIN_TORCH
+                              ? NULL /* Those files' arguments are not imported. */
+                              : profile_text(profile, first->info.command);
     const char *words = launch ? launch : own;
     if (first->info.ranks > 1 && (!launch || is_same_command(launch, command ? command : "")))
         return NULL;

@@ -4,6 +4,7 @@
 #include "table/units.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Without counters, this much of a kernel's time is taken to shrink with more parallel work. */
 #define SCALING_SHARE 0.75
@@ -33,7 +34,7 @@ static bool is_tuned(const struct suspect *suspect)
                                         "fmha",   "flash",  "cufft",   "sgemm_",    "dgemm_",
                                         "hgemm_", "16gemm", "8gemm",   "triton_tem"};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strcasestr(suspect->symbol, marks[i]))
+        if (strcasestr(suspect->name, marks[i]))
             return true;
     return kernels_use_tensor_cores(suspect->group);
 }
@@ -138,6 +139,8 @@ static double sectors_needed(double sectors, double percent_used, double request
 
 static double needed_share(const struct suspect *suspect)
 {
+    if (COUNTER(NCU_SECTORS) > 0 && COUNTER(NCU_IDEAL_SECTORS) > 0)
+        return COUNTER(NCU_IDEAL_SECTORS) / COUNTER(NCU_SECTORS);
     return (sectors_needed(COUNTER(LOAD_SECTORS), COUNTER(LOAD_PERCENT_USED), COUNTER(LOAD_REQUESTS)) +
             sectors_needed(COUNTER(STORE_SECTORS), COUNTER(STORE_PERCENT_USED), COUNTER(STORE_REQUESTS))) /
            (COUNTER(LOAD_SECTORS) + COUNTER(STORE_SECTORS));
@@ -153,10 +156,12 @@ static double uncoalesced(const struct suspect *suspect)
 
 static char *describe_sectors(const struct suspect *suspect)
 {
-    return must_asprintf(
-        "Global loads and stores move %.1f times the 32-byte sectors that they need. Loads use %.0f%% of "
-        "the bytes moved, and stores %.0f%%.",
-        1 / needed_share(suspect), fmax(COUNTER(LOAD_PERCENT_USED), 0), fmax(COUNTER(STORE_PERCENT_USED), 0));
+    char uses[96] = "";
+    if (!isnan(COUNTER(LOAD_PERCENT_USED)) || !isnan(COUNTER(STORE_PERCENT_USED)))
+        snprintf(uses, sizeof uses, " Loads use %.0f%% of the bytes moved, and stores %.0f%%.",
+                 fmax(COUNTER(LOAD_PERCENT_USED), 0), fmax(COUNTER(STORE_PERCENT_USED), 0));
+    return must_asprintf("Global loads and stores move %.1f times the 32-byte sectors that they need.%s",
+                         1 / needed_share(suspect), uses);
 }
 
 /* An SM serves one wavefront a cycle, so each conflict costs it one. */

@@ -6,8 +6,8 @@
 
 struct suspect {
     const struct kernel_group *group;
-    const char *symbol;
-    double company; /* Other kernels that run beside it, on average. */
+    const char *name; /* Demangled: the lengths in a symbol can pass for a library's tile sizes. */
+    double company;   /* Other kernels that run beside it, on average. */
 };
 
 struct kernel_fault {

@@ -21,6 +21,8 @@
     TOTAL(STORE_REQUESTS, "global_store_requests") \
     TOTAL(LOAD_SECTORS, "gld_transactions") \
     TOTAL(STORE_SECTORS, "gst_transactions") \
+    TOTAL(NCU_SECTORS, "memory_l2_theoretical_sectors_global") /* Only Nsight Compute's reports have these two. */ \
+    TOTAL(NCU_IDEAL_SECTORS, "memory_l2_theoretical_sectors_global_ideal") \
     TOTAL(LOCAL_LOAD_SECTORS, "local_load_transactions") \
     TOTAL(LOCAL_STORE_SECTORS, "local_store_transactions") \
     TOTAL(SHARED_WAVEFRONTS, "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum") \

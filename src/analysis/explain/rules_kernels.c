@@ -5,6 +5,7 @@
 #include "base/real.h"
 #include "base/text.h"
 #include "cuda/peers.h"
+#include "profile/names.h"
 #include "table/units.h"
 
 /* What bounds a kernel is told for this many of those that take this share of the time. */
@@ -65,7 +66,7 @@ static bool matters(const struct kernel_inquiry *each, double ns)
 static struct suspect suspect_of(const struct kernel_inquiry *each, const struct kernel *kernel,
                                  const struct kernel_group *group)
 {
-    return (struct suspect){group, profile_string(each->inquiry->flow->profile, kernel->name),
+    return (struct suspect){group, names_full(each->inquiry->flow->profile, kernel->name),
                             kernel->company_ns / (double)kernel->total_ns};
 }
 

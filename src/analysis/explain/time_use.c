@@ -19,6 +19,8 @@ static const char *timeline_flaw(const struct flow *flow)
     const char *starts = process_fact(flow->profile, flow->process, "start_times");
     if (time_use_is_hidden(flow->profile))
         return "the filter hides some of the GPU's work. To narrow all findings, use --from and --to";
+    if (flow->process->info.origin == ORIGIN_NCU)
+        return "Nsight Compute gives launches no start. Record with warpspy for the other findings";
     if (flow->disturbed)
         return "collecting counters changed the times. Record again without counters for the other findings";
     if (starts && text_equals(starts, "estimated"))

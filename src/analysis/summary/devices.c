@@ -76,7 +76,8 @@ static char *describe_run(const struct profile *profile)
 {
     const struct process *first = profile->processes.at[0];
     const char *command = first->info.command ? profile_string(profile, first->info.command) : first->path;
-    int64_t count = (int64_t)profile->processes.count, span = recorded_ns(profile);
+    int64_t count = (int64_t)profile->processes.count,
+            span = first->info.origin == ORIGIN_NCU ? UNKNOWN : recorded_ns(profile);
     size_t length = strnlen(command, MAX_COMMAND);
     while (length && (command[length] & 0xc0) == 0x80)
         length--;

@@ -47,7 +47,9 @@ static const char *why_no_work(const struct profile *profile)
             return "the process died before it launched any";
         if ((*process)->ending.how == ENDED_RUNNING)
             return "the process has launched nothing yet";
-        if ((*process)->ending.how == ENDED_UNKNOWN && !process_is_imported(*process))
+        if (process_is_imported(*process))
+            return "the file holds no kernel, copy or memset";
+        if ((*process)->ending.how == ENDED_UNKNOWN)
             return "the recording stops before any";
     }
     return "CUDA was started, but no kernel, copy or memset was recorded";
@@ -98,6 +100,10 @@ static bool build(const struct profile *profile, struct report *report, struct e
     report->has_several = true;
     vec_each (counts, &totals->work) /* Without the kernels' times, a busy share would be far too low. */
         busy.gpus.count = counts->disturbed ? 0 : busy.gpus.count;
+    bool has_no_starts = false;
+    vec_each (process, &profile->processes)
+        has_no_starts |= (*process)->info.origin == ORIGIN_NCU;
+    busy.gpus.count = has_no_starts ? 0 : busy.gpus.count;
     parts_headlines(profile, &busy, outline_has_steps(&measures.outline), report);
     outline_add_headlines(&measures.outline, report);
     if (!has_work(totals))

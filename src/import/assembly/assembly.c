@@ -1,5 +1,6 @@
 #include "import/assembly/assembly.h"
 
+#include "base/text.h"
 #include "import/assembly/join.h"
 #include "import/assembly/sweep.h"
 #include "import/bounds.h"
@@ -173,7 +174,8 @@ static void say_what_is_missing(struct assembly *assembly)
                     &(struct loss_row){UNKNOWN, UNKNOWN, LOSS_UNREADABLE, assembly->unreadable});
 }
 
-bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, int64_t epoch)
+bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, const char *path,
+                     int64_t epoch)
 {
     sound = sound && (assembly->parts.count || assembly_add_part(assembly, UNKNOWN));
     assembly->shift = min64(max64(epoch, -NEVER_ENDED), NEVER_ENDED);
@@ -185,6 +187,8 @@ bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, 
     vec_each (each, &assembly->parts) {
         struct part *part = *each;
         part->process.origin = origin;
+        if (part->process.command <= 0)
+            part->process.command = builder_string(part->builder, text_basename(path));
         part->process.time = part->earliest == INT64_MAX ? UNKNOWN : part->earliest + assembly->shift;
         builder_row(part->builder, ROW_PROCESS, &part->process);
         idmap_free(&part->contexts);

@@ -57,5 +57,7 @@ static inline bool assembly_is_sound(struct assembly *assembly)
     return pattern_has_room(assembly);
 }
 
-/* Writes all, if `sound`, and frees the assembly. `epoch` is the time that the file's 0 stands for. */
-bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, int64_t epoch);
+/* Writes all, if `sound`, and frees the assembly. `epoch` is the time that the file's 0 stands for. A process
+ * without a command is called after `path`. */
+bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, const char *path,
+                     int64_t epoch);

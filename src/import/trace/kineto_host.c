@@ -1,9 +1,7 @@
 #include "base/text.h"
-#include "import/call_names.h"
+#include "import/cupti_names.h"
 #include "import/pytorch.h"
 #include "import/trace/kineto.h"
-
-#include <strings.h>
 
 #define DEVICE_TYPE_CPU 0
 
@@ -22,7 +20,7 @@ static void take_call(struct part *part, const struct trace_event *event)
     call.thread = event->lane->thread;
     call.callback = number(event, "cbid");
     call.result = number(event, "result");
-    call_names_set(part, &call, event->name);
+    cupti_names_call(part, &call, event->name);
     part_add(part, ROW_API, &call, NULL);
 }
 
@@ -90,23 +88,6 @@ static void take_tensor(struct trace *trace, struct part *part, const struct tra
         part_add_tensor(part, &tensor, event->lane->thread);
 }
 
-static void take_overhead(struct part *part, const struct trace_event *event)
-{
-    static const char *const theirs[] = {[OVERHEAD_COMPILER] = "Driver Compiler",
-                                         [OVERHEAD_FLUSH] = "Buffer Flush",
-                                         [OVERHEAD_MODULE_LOADING] = "Runtime Triggered Module Loading",
-                                         [OVERHEAD_FUNCTION_LOADING] = "Lazy Function Loading",
-                                         [OVERHEAD_QUEUE_FULL] = "Command Buffer Full",
-                                         [OVERHEAD_BUFFER_REQUEST] = "Activity Buffer Request",
-                                         [OVERHEAD_UNIFIED_SETUP] = "UVM Activity Init"};
-    struct overhead_row overhead = {event->start, event->end, UNKNOWN, OVERHEAD_OTHER, UNKNOWN};
-    for (int64_t kind = 0; kind < (int64_t)COUNT_OF(theirs); kind++)
-        if (strcasecmp(event->name, schema_label(ROW_OVERHEAD, COLUMN_INDEX(overhead, kind), kind)) == 0 ||
-            (theirs[kind] && text_equals(event->name, theirs[kind])))
-            overhead.kind = kind;
-    part_add(part, ROW_OVERHEAD, &overhead, NULL);
-}
-
 enum what { CALL, OPERATOR, REGION, PYTHON, TENSOR, OVERHEAD, NOTHING, FOREIGN };
 
 static enum what what_is(const char *category, const char *name)
@@ -146,6 +127,9 @@ bool kineto_take_host(struct trace *trace, const struct trace_event *event, cons
     else if (what == TENSOR)
         take_tensor(trace, part, event);
     else
-        take_overhead(part, event);
+        part_add(part, ROW_OVERHEAD,
+                 &(struct overhead_row){event->start, event->end, UNKNOWN, cupti_names_overhead(event->name),
+                                        UNKNOWN},
+                 NULL);
     return true;
 }

@@ -4,6 +4,33 @@
 
 #define MOST_EXPONENT 400
 
+static uint32_t keep(struct trace_object *object, const char *text)
+{
+    size_t at = object->bytes.count, size = strlen(text) + 1;
+    vec_reserve(&object->bytes, at + size);
+    memcpy(object->bytes.at + at, text, size);
+    object->bytes.count += size;
+    return (uint32_t)at;
+}
+
+void object_add_arg(struct trace_object *object, const char *key, const char *text)
+{
+    uint32_t key_at = keep(object, key);
+    vec_push(&object->args, (struct trace_member){key_at, (uint32_t)strlen(key), keep(object, text)});
+}
+
+void object_clear(struct trace_object *object)
+{
+    object->own.count = object->args.count = object->bytes.count = 0;
+}
+
+void object_free(struct trace_object *object)
+{
+    vec_free(&object->own);
+    vec_free(&object->args);
+    vec_free(&object->bytes);
+}
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';

@@ -31,6 +31,11 @@ static inline const char *object_find(const struct trace_object *object, const t
 #define object_text(object, key) object_find(object, &(object)->own, key)
 #define object_arg(object, key) object_find(object, &(object)->args, key)
 
+/* For events that do not come from JSON. */
+void object_add_arg(struct trace_object *object, const char *key, const char *text);
+void object_clear(struct trace_object *object);
+void object_free(struct trace_object *object);
+
 /* A number in any of JSON's notations, times ten to the `scale`, rounded. Its digits are read exactly, since
  * a double cannot hold a time in nanoseconds. False for NULL, other text, or too large a number. */
 bool number_scaled(const char *text, int scale, int64_t *value);

@@ -167,13 +167,10 @@ bool trace_finish(struct trace *trace, bool sound, const char *path, int64_t epo
             group->part->process.command = builder_string(group->part->builder, group->name);
         free(group->name);
     }
-    vec_each (part, &trace->assembly.parts)
-        if ((*part)->process.command <= 0)
-            (*part)->process.command = builder_string((*part)->builder, text_basename(path));
     vec_free(&trace->lanes);
     vec_free(&trace->groups);
     keymap_free(&trace->lane_numbers);
     idmap_free(&trace->group_numbers);
     pool_free(&trace->words);
-    return assembly_finish(&trace->assembly, sound, trace->origin, epoch);
+    return assembly_finish(&trace->assembly, sound, trace->origin, path, epoch);
 }

@@ -61,5 +61,5 @@ void trace_add_span(struct trace *trace, const struct trace_event *event, const 
 void trace_add_range(struct part *part, const struct trace_event *event, const char *domain, bool instant);
 /* Counts an event. False, with the error set, if the conversion must end. */
 bool trace_goes_on(struct trace *trace);
-/* As assembly_finish. A process that the file does not name is called after `path`. */
+/* As assembly_finish. */
 bool trace_finish(struct trace *trace, bool sound, const char *path, int64_t epoch);

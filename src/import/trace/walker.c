@@ -16,16 +16,11 @@ static bool put(struct walker *walker, const void *text, size_t size)
     return true;
 }
 
-static void clear(struct trace_object *object)
-{
-    object->own.count = object->args.count = object->bytes.count = 0;
-}
-
 static bool hand_on(struct walker *walker, enum trace_section section)
 {
     walker->failed =
         walker->objects++ >= walker->skipped && !walker->visit(walker->context, section, &walker->object);
-    clear(&walker->object);
+    object_clear(&walker->object);
     return !walker->failed;
 }
 
@@ -94,7 +89,7 @@ static int on_key(void *context, const unsigned char *text, size_t size)
     if (walker->deaf_depth)
         return true;
     if (is_at_top(walker))
-        clear(&walker->object);
+        object_clear(&walker->object);
     walker->member.key = (uint32_t)walker->object.bytes.count;
     walker->member.key_size = (uint32_t)size;
     if (!put(walker, text, size))
@@ -114,7 +109,7 @@ static void enter_section(struct walker *walker, bool is_list)
     walker->object_depth = walker->depth + is_list;
     walker->saw_events |= walker->section == SECTION_EVENT;
     walker->deaf_depth = walker->section == SECTION_OTHER ? walker->depth : 0;
-    clear(&walker->object);
+    object_clear(&walker->object);
 }
 
 static bool on_open(struct walker *walker, bool is_list)
@@ -192,7 +187,7 @@ void walker_begin(struct walker *walker, bool in_events)
     walker->section = SECTION_OTHER;
     walker->depth = walker->deaf_depth = walker->lists = 0;
     walker->in_object = walker->in_args = walker->is_bare = false;
-    clear(&walker->object);
+    object_clear(&walker->object);
     yajl_parse(walker->parser, (const unsigned char *)opening, strlen(opening));
 }
 
@@ -200,7 +195,5 @@ void walker_free(struct walker *walker)
 {
     if (walker->parser)
         yajl_free(walker->parser);
-    vec_free(&walker->object.own);
-    vec_free(&walker->object.args);
-    vec_free(&walker->object.bytes);
+    object_free(&walker->object);
 }

@@ -1,7 +1,7 @@
 #include "import/trace/xla.h"
 
 #include "base/text.h"
-#include "import/call_names.h"
+#include "import/cupti_names.h"
 
 #include <ctype.h>
 
@@ -151,7 +151,7 @@ static void take_call(struct part *part, const struct trace_event *event)
     call.end = event->end;
     call.correlation = number(event, "correlation_id");
     call.thread = event->lane->thread;
-    call_names_set(part, &call, function);
+    cupti_names_call(part, &call, function);
     call.layer = API_DRIVER;
     part_add(part, ROW_API, &call, NULL);
     free(function);

@@ -5,7 +5,9 @@ import signal
 from pathlib import Path
 
 import pytest
+from attaching import attach, target
 from support import (
+    AGENT,
     BUILD,
     STANDIN,
     api_calls,
@@ -163,6 +165,20 @@ def test_only_the_window_is_followed():
 def test_after_the_duration_nothing_is_left():
     done, summary = light("launch=k,10 sync sleep=1s launch=late traces", "-d", "300ms")
     assert calls(summary) == {"k": 10} and traces(done)[0][:2] == (0, 0)
+
+
+def test_sessions_come_and_go_beside_busy_threads():
+    """A sleeping agent needs no injection, which sanitizers do not allow."""
+    work = (
+        "launch=k,40 copy=DtoD,1k graph=2 { launch=node } stream_sync destroy launch=long,1,20ms stream_sync"
+    )
+    steps = f"threads=3 {{ stream=1 until=look {{ {work} }} }} traces until=stop"
+    with target(steps, env={"CUDA_INJECTION64_PATH": AGENT}) as job:
+        for _ in range(10):
+            assert "detached" in attach(job.pid, "--light")
+        Path("look").touch()
+        redirected, events, recorded = map(int, job.stdout.readline().split())
+        assert (redirected, events) == (0, 0) and recorded > 0
 
 
 def test_a_kill_keeps_every_count_and_names_the_stuck_kernel():

@@ -99,7 +99,7 @@ struct lap *stopwatch_start(const struct timing *timing, struct quick_clock *clo
     return lap;
 }
 
-void stopwatch_stop(struct lap *lap, struct quick_clock *clock)
+bool stopwatch_stop(struct lap *lap, struct quick_clock *clock)
 {
     lap->reading.returned = quick_clock_read(clock);
     bool put = is_wanted(lap) && put_event(lap, LAP_STOP);
@@ -111,6 +111,7 @@ void stopwatch_stop(struct lap *lap, struct quick_clock *clock)
         hand_in(lap);
     else
         give_up(lap);
+    return put;
 }
 
 void stopwatch_cancel(struct lap *lap)

@@ -10,8 +10,9 @@
 
 #include <cuda.h>
 
-#define STOPWATCH_LATE_NS (250 * NS_PER_MS) /* Work that takes longer is reported as unfinished meanwhile. \
-                                             */
+#define STOPWATCH_LATE_NS \
+    (250 * NS_PER_MS) /* Work that takes longer is reported as unfinished meanwhile. \
+                       */
 
 struct timing {
     CUcontext context;  /* The stream's. */
@@ -33,8 +34,8 @@ static inline struct sampling_row *stopwatch_sampling_of(enum row_kind kind, voi
 /* Call just before the work is issued. NULL if it cannot be timed, as in a capture. */
 struct lap *stopwatch_start(const struct timing *timing, struct quick_clock *clock);
 /* Call one of these just after. After the first, the row is recorded sooner or later, with times or else with
- * WORK_COUNTED. */
-void stopwatch_stop(struct lap *lap, struct quick_clock *clock);
+ * WORK_COUNTED. False if the second event was refused, as after a fault. */
+bool stopwatch_stop(struct lap *lap, struct quick_clock *clock);
 void stopwatch_cancel(struct lap *lap);
 /* Call just after work was issued. A progress row follows when it has finished. Only the row's correlation,
  * device, context and stream are read. */

@@ -68,9 +68,8 @@ bool issue_timed(struct call *call, struct known_stream *stream, struct pick pic
         return true;
     }
     began = quick_clock_read(clock);
-    stopwatch_stop(lap, clock);
+    stream->unmarked = stopwatch_stop(lap, clock) ? 0 : stream->unmarked + 1;
     cost += quick_clock_read(clock) - began;
-    stream->unmarked = 0;
     if (pick.stratum)
         sampler_charge(pick.stratum, cost);
     else

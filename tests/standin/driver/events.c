@@ -62,11 +62,12 @@ ENTRY(cuEventRecord, CUevent event, CUstream stream)
 /* After a fault, even events that came before it say nothing else. */
 static CUresult query(CUevent event)
 {
+    bool has_come = clock_wall() >= event->time;
     if (alive(event)->context)
         standin_mind_captures();
     if (event->context && standin_health(event->context) != CUDA_SUCCESS)
         return CUDA_ERROR_LAUNCH_FAILED;
-    return clock_wall() < event->time ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    return has_come ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuEventQuery(CUevent event)

@@ -49,8 +49,13 @@ void columns_put_whose(struct table *table, const struct process *process)
 
 void columns_put_line(struct table *table, const struct profile *profile, int64_t frame)
 {
+    columns_put_line_or(table, profile, frame, "(no stack)");
+}
+
+void columns_put_line_or(struct table *table, const struct profile *profile, int64_t frame, const char *none)
+{
     char *location = stacks_location(profile, frame), *function = stacks_function(profile, frame);
-    table_text(table, location ? location : "(no stack)");
+    table_text(table, location ? location : none);
     table_text(table, profile_text(profile, profile->frames.at[frame].source));
     table_int(table, frame ? profile->frames.at[frame].line : UNKNOWN);
     table_text(table, frame ? function : NULL);

@@ -48,5 +48,7 @@ void columns_put_estimate(struct table *table, struct figure figure);
 void columns_put_whose(struct table *table, const struct process *process);
 /* For a frame from stacks_user_frame. */
 void columns_put_line(struct table *table, const struct profile *profile, int64_t frame);
+/* The same, with other words for frame 0. */
+void columns_put_line_or(struct table *table, const struct profile *profile, int64_t frame, const char *none);
 /* One text cell: the path of an NVTX range, or unknown for frame 0. */
 void columns_put_range(struct table *table, const struct profile *profile, int64_t frame);

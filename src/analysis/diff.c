@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include "analysis/diff/gate.h"
+#include "analysis/diff/operators.h"
 #include "analysis/health.h"
 #include "base/text.h"
 #include "profile/filter.h"
@@ -251,6 +252,8 @@ enum diff_outcome diff_profiles(const struct profile *before, const struct profi
     report->has_several = true;
     add_changes(&changes, true, limit, report);
     add_changes(&changes, false, limit, report);
+    const struct part *part = worst_steps(&changes);
+    diff_operators(before, after, part ? part->lengths.size : NAN, report);
     enum diff_outcome outcome = gate_check(before, after, &changes, limit, report);
     add_total(&changes.total, outcome, report);
     changes_free(&changes);

@@ -94,7 +94,9 @@ static void see_rows(void *context, enum row_kind kind, const int64_t *values, s
             row[column] = values[column * CHUNK_MAX_ROWS + i];
         if (kind == ROW_FRAME)
             live_names_add_frame(live->names, (const struct frame_row *)row);
-        else
+        if (kind == ROW_TENSOR) /* The totals of its day would pass for those of a later segment's. */
+            ((struct tensor_row *)row)->allocated = ((struct tensor_row *)row)->reserved = UNKNOWN;
+        if (kind != ROW_FRAME)
             keep(live, kind, row);
     }
 }

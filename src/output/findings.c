@@ -88,6 +88,8 @@ static void put_card(const struct card *card, bool several_processes)
 {
     put_heading(card);
     put_place(card);
+    put_part(card, "Module", text_of(card, "module"));
+    put_part(card, "Operator", text_of(card, "operator"));
     put_part(card, "In", text_of(card, "short_subject"));
     if (several_processes) {
         int64_t others = cell_of(card, "processes")->integer - 1;

@@ -151,7 +151,8 @@ static void put_column(FILE *file, const struct column *column)
                                         [UNIT_REAL] = "real",
                                         [UNIT_SHARE] = "share",
                                         [UNIT_TEXT] = "text",
-                                        [UNIT_BYTES_PER_S] = "bytes_per_s"};
+                                        [UNIT_BYTES_PER_S] = "bytes_per_s",
+                                        [UNIT_FLOPS_PER_S] = "flops_per_s"};
     const char *unit = (size_t)column->unit < COUNT_OF(units) ? units[column->unit] : NULL;
     fprintf(file, "{\"unit\":\"%s\",\"extra\":%s", unit ? unit : "real",
             column->flags & COLUMN_DATA_ONLY ? "true" : "false");

@@ -38,3 +38,37 @@ int64_t frames_common(const struct profile *profile, int64_t first, int64_t seco
     }
     return min64(first, second);
 }
+
+/* Most ranges alone have their name, and need no key. A frame that is new gets the next id. */
+static int64_t number_frame(struct profile *profile, struct frame_row frame)
+{
+    uint32_t next = (uint32_t)profile->frames.count;
+    if (frame.kind == FRAME_RANGE) {
+        uint32_t *first = &vec_reserve(&profile->store->first_ranges, (size_t)frame.name + 1)[frame.name];
+        frame.id = *first = *first ? *first : next;
+        if (*first == next || memcmp(&profile->frames.at[*first], &frame, sizeof frame) == 0)
+            return *first;
+    }
+    frame.id = 0;
+    size_t number = pool_add(&profile->store->frame_keys, &frame, sizeof frame);
+    if (number == profile->store->keyed_frames.count)
+        vec_push(&profile->store->keyed_frames, next);
+    return profile->store->keyed_frames.at[number];
+}
+
+int64_t frames_add(struct profile *profile, struct frame_row frame)
+{
+    const uint16_t *depths = profile->store->frame_depths.at;
+    if (depths[frame.parent] == FRAME_MAX_DEPTH)
+        frame.parent = profile->frames.at[frame.parent].parent;
+    if (depths[frame.forward] == FRAME_MAX_DEPTH)
+        frame.forward = 0;
+    frame.id = number_frame(profile, frame);
+    if ((size_t)frame.id == profile->frames.count) {
+        vec_push(&profile->frames, frame);
+        /* A backward node is shown below its forward operator. */
+        vec_push(&profile->store->frame_depths,
+                 (uint16_t)(max64(depths[frame.parent], depths[frame.forward]) + 1));
+    }
+    return frame.id;
+}

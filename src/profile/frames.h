@@ -14,3 +14,6 @@ char *frames_path(const struct profile *profile, int64_t frame);
 int64_t frames_depth(const struct profile *profile, int64_t frame);
 /* The innermost frame that is, or is around, both; 0 if there is none. */
 int64_t frames_common(const struct profile *profile, int64_t first, int64_t second);
+
+/* For the loader: the id of a frame, which is added if it is new. */
+int64_t frames_add(struct profile *profile, struct frame_row frame);

@@ -46,7 +46,6 @@ void process_free(struct process *process)
     vec_free(&process->store->windows);
     files_free(&process->store->files);
     vec_free(&process->store->damaged);
-    vec_free(&process->store->labelled_frames);
     ids_free(&process->store->string_ids);
     ids_free(&process->store->frame_ids);
     free(process->store);
@@ -64,6 +63,10 @@ static void free_whole(struct profile *profile)
     vec_free(&profile->store->first_ranges);
     vec_free(&profile->frames);
     vec_free(&profile->store->frame_depths);
+    vec_free(&profile->store->doers);
+    vec_free(&profile->store->parsed_doers);
+    idmap_free(&profile->store->folded_paths);
+    idmap_free(&profile->store->xla_doers);
     names_free(profile->store->names);
     free(profile->store);
     free(profile);

@@ -1,8 +1,10 @@
 #include "profile/load.h"
 
 #include "profile/cursor.h"
+#include "profile/frames.h"
 #include "profile/gaps.h"
 #include "profile/masking.h"
+#include "profile/operators.h"
 #include "profile/sampled.h"
 #include "profile/samples.h"
 #include "profile/stacks.h"
@@ -46,39 +48,6 @@ static void add_string(void *context, uint32_t id, const char *text, size_t size
             process->rows[ROW_STRING]);
 }
 
-static bool awaits_label(const struct frame_row *frame)
-{
-    return frame->kind == FRAME_MODULE && !frame->name && frame->address != UNKNOWN;
-}
-
-static void name_modules(struct profile *profile, struct process *process)
-{
-    struct idmap paths = {0};
-    vec_each (label, &process->labels)
-        if (label->object == OBJECT_MODULE)
-            idmap_put(&paths, label->id, label->name);
-    vec_each (id, &process->store->labelled_frames)
-        profile->frames.at[*id].name = max64(idmap_get(&paths, profile->frames.at[*id].address), 0);
-    idmap_free(&paths);
-}
-
-/* Most ranges alone have their name, and need no key. A frame that is new gets the next id. */
-static int64_t number_frame(struct profile *profile, const struct process *process, struct frame_row frame)
-{
-    uint32_t next = (uint32_t)profile->frames.count;
-    if (frame.kind == FRAME_RANGE) {
-        uint32_t *first = &vec_reserve(&profile->store->first_ranges, (size_t)frame.name + 1)[frame.name];
-        frame.id = *first = *first ? *first : next;
-        if (*first == next || memcmp(&profile->frames.at[*first], &frame, sizeof frame) == 0)
-            return *first;
-    }
-    frame.id = awaits_label(&frame) ? (int64_t)process->number + 1 : 0; /* Labels are a process's own. */
-    size_t number = pool_add(&profile->store->frame_keys, &frame, sizeof frame);
-    if (number == profile->store->keyed_frames.count)
-        vec_push(&profile->store->keyed_frames, next);
-    return profile->store->keyed_frames.at[number];
-}
-
 static void add_frame(struct profile *profile, struct process *process, struct frame_row frame)
 {
     int64_t id = frame.id;
@@ -88,17 +57,7 @@ static void add_frame(struct profile *profile, struct process *process, struct f
     process->store->held_bytes += (int64_t)sizeof frame;
     frame.parent = ids_get(ids, frame.parent);
     frame.forward = frame.kind == FRAME_BACKWARD ? ids_get(ids, frame.forward) : 0;
-    if (profile->store->frame_depths.at[frame.parent] == FRAME_MAX_DEPTH)
-        frame.parent = profile->frames.at[frame.parent].parent;
-    frame.id = number_frame(profile, process, frame);
-    if ((size_t)frame.id == profile->frames.count) {
-        if (awaits_label(&frame))
-            vec_push(&process->store->labelled_frames, (uint32_t)frame.id);
-        vec_push(&profile->frames, frame);
-        vec_push(&profile->store->frame_depths,
-                 (uint16_t)(profile->store->frame_depths.at[frame.parent] + 1));
-    }
-    ids_put(ids, id, (uint32_t)frame.id, process->rows[ROW_FRAME]);
+    ids_put(ids, id, (uint32_t)frames_add(profile, frame), process->rows[ROW_FRAME]);
 }
 
 /* The agent, a recovery and the parent may each say how it ended, each knowing a part. */
@@ -313,9 +272,9 @@ bool profile_update(struct profile *profile, struct process *process, bool runni
          number < process->store->files.index.chunks.count && room_left(process) >= 0; number++)
         load_chunk(&loading, cursor, number);
     cursor_close(cursor);
-    name_modules(profile, process);
     masking_apply(profile, process);
     stacks_find_backward(profile, known_frames);
+    operators_find(profile);
     gaps_find(process);
     list_partitions(process);
     samples_find_period(profile, process);

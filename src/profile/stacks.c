@@ -97,7 +97,8 @@ static bool is_folded(const struct profile *profile, const struct frame_row *fra
             is_wrapper(profile_string(profile, frame->name), profile_string(profile, frame->source)));
 }
 
-/* A stack that begins inside PyTorch is that of an autograd thread, which works for a call of backward(). */
+/* A backward node works for its forward operator. A stack that begins inside PyTorch is that of an autograd
+ * thread, which works for a call of backward(). */
 static int64_t parent_of(const struct profile *profile, int64_t id)
 {
     const struct frame_row *frame = &profile->frames.at[id];
@@ -105,7 +106,7 @@ static int64_t parent_of(const struct profile *profile, int64_t id)
     bool is_adopted = !frame->parent && backward > 0 && backward < id && frame->kind == FRAME_PYTHON &&
                       strstr(profile_string(profile, frame->source), "/torch/") &&
                       !text_equals(profile_string(profile, frame->name), "<module>");
-    return is_adopted ? backward : frame->parent;
+    return frame->forward ? frame->forward : is_adopted ? backward : frame->parent;
 }
 
 int64_t stacks_shown(const struct profile *profile, int64_t stack)
@@ -150,6 +151,8 @@ static enum closeness closeness_of(const struct profile *profile, const struct f
         return !stacks_is_library_file(file) ? PYTHON_OWN
                : is_framework_file(file)     ? PYTHON_FRAMEWORK
                                              : PYTHON_PACKAGE;
+    if (frame->kind != FRAME_NATIVE)
+        return FRAMEWORK;
     if (stacks_is_kernel_stub(name, callee) || strstr(name, "device_stub_") ||
         contains_any(module, system_modules))
         return PLUMBING;
@@ -207,6 +210,8 @@ void stacks_find_backward(struct profile *profile, size_t from)
 char *stacks_function(const struct profile *profile, int64_t frame)
 {
     const struct frame_row *row = &profile->frames.at[frame];
+    if (row->kind == FRAME_MODULE && !row->name)
+        return must_strdup(profile_string(profile, row->type));
     if (row->name || row->kind != FRAME_NATIVE)
         return must_strdup(profile_string(profile, row->name));
     return must_asprintf("%s+0x%" PRIx64, text_basename(profile_string(profile, row->module)), row->address);

@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "format/files.h"
+#include "profile/doer.h"
 #include "profile/fold_table.h"
 #include "profile/graphs.h"
 #include "profile/ids.h"
@@ -24,8 +25,7 @@ struct process_store {
     VEC(bool) counted;         /* By chunk: its head says kernels, and it stores `counted` rows. */
     VEC(struct node_chunk) node_chunks;
     struct graphs graphs;
-    size_t sampled_chunks;         /* That sampled_update has seen. */
-    VEC(uint32_t) labelled_frames; /* Modules that have their path from a label. */
+    size_t sampled_chunks; /* That sampled_update has seen. */
     struct fold_table folds;
     bool has_too_many_folds; /* There are then none. */
     struct ids string_ids, frame_ids;
@@ -40,6 +40,11 @@ struct profile_store {
     uint32_t lost_string;
     int64_t only_backward; /* A frame of backward(); 0 if there is none, UNKNOWN if several lines call it. */
     struct names *names;
+    VEC(struct doer) doers;    /* By frame; empty if none is an operator or a module. */
+    size_t frames_seen;        /* By operators_find. */
+    struct idmap folded_paths; /* By a module's frame. */
+    struct idmap xla_doers;    /* By a range's frame: the place in `parsed_doers`. */
+    VEC(struct doer) parsed_doers;
 };
 
 /* What one reader keeps beside the profile that it shares. */

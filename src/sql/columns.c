@@ -3,6 +3,7 @@
 #include "analysis/occupancy.h"
 
 #include "base/real.h"
+#include "profile/operators.h"
 
 #define GIVER(name) \
     static void name(sqlite3_context *result, const struct sql_column *column UNUSED, \
@@ -124,6 +125,42 @@ GIVER(give_path)
     sqlite3_result_text(result, sqlite3_str_finish(path), -1, sqlite3_free);
 }
 
+/* Of GPU work, or else of the stack in the column. */
+static struct doer doer_of(const struct sql_column *column, const struct sql_row *row)
+{
+    const struct profile *profile = row->names->profile;
+    return KIND_BIT(column->kind) & WORK_KINDS ? operators_of_work(profile, AS_WORK(row->values))
+                                               : operators_of(profile, STORED);
+}
+
+#define OPERATOR (&row->names->profile->frames.at[doer_of(column, row).op])
+
+GIVER(give_operator)
+{
+    give_text(result, row, OPERATOR->name, NAME_AS_STORED);
+}
+
+GIVER(give_shapes)
+{
+    give_text(result, row, OPERATOR->shapes, NAME_AS_STORED);
+}
+
+GIVER(give_dtype)
+{
+    give_text(result, row, OPERATOR->type, NAME_AS_STORED);
+}
+
+GIVER(give_module)
+{
+    give_text(result, row, operators_module_path(row->names->profile, doer_of(column, row).module),
+              NAME_AS_STORED);
+}
+
+GIVER(give_phase)
+{
+    sqlite3_result_text(result, operators_phase_name(doer_of(column, row).phase), -1, SQLITE_STATIC);
+}
+
 #define FROM(lower, stored) COLUMN_BIT(lower, stored), COLUMN_INDEX(lower, stored)
 #define OCCUPANCY_READS OCCUPANCY_COLUMNS, 0
 #define NAME_COLUMNS(lower, stored, kind) \
@@ -183,6 +220,21 @@ static void put(struct sql_columns *columns, struct sql_column column)
     columns->count += place == columns->count;
 }
 
+static void put_doer(struct sql_columns *columns, enum row_kind kind)
+{
+    static const struct sql_column of_doer[] = {
+        {"operator", "the framework's innermost operator", CELL_TEXT, give_operator},
+        {"shapes", "the sizes of that operator's inputs", CELL_TEXT, give_shapes},
+        {"dtype", "the type of its first tensor", CELL_TEXT, give_dtype},
+        {"module", "the path of the innermost module", CELL_TEXT, give_module},
+        {"phase", "forward, backward or optimizer", CELL_TEXT, give_phase}};
+    size_t stack = kind == ROW_OPERATOR ? COLUMN_INDEX(operator, stack) : COLUMN_INDEX(tensor, stack);
+    uint64_t reads = KIND_BIT(kind) & WORK_KINDS ? OPERATORS_WORK_COLUMNS : UINT64_C(1) << stack;
+    for (const struct sql_column *each = of_doer; each < of_doer + COUNT_OF(of_doer); each++)
+        put(columns,
+            (struct sql_column){each->name, each->meaning, each->type, each->give, reads, stack, kind});
+}
+
 void sql_columns_list(struct sql_columns *columns, enum row_kind kind)
 {
     const struct row_schema *schema = &row_schemas[kind];
@@ -207,6 +259,8 @@ void sql_columns_list(struct sql_columns *columns, enum row_kind kind)
                 COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, flags) |
                     SAMPLING_BIT(kind, stratum) | (kind == ROW_KERNEL ? COLUMN_BIT(kernel, overlap_ns) : 0),
                 .kind = kind});
+    if (KIND_BIT(kind) & (WORK_KINDS | KIND_BIT(ROW_OPERATOR) | KIND_BIT(ROW_TENSOR)))
+        put_doer(columns, kind);
 }
 
 const char *sql_type_name(enum cell_type type)

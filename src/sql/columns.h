@@ -25,7 +25,7 @@ struct sql_column {
 };
 
 struct sql_columns {
-    struct sql_column at[ROW_MAX_COLUMNS + 8];
+    struct sql_column at[ROW_MAX_COLUMNS + 16];
     size_t count;
 };
 

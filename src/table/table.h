@@ -18,6 +18,7 @@ enum unit {
     UNIT_REAL,
     UNIT_SHARE, /* 1.0 is the whole. */
     UNIT_BYTES_PER_S,
+    UNIT_FLOPS_PER_S,
     /* Text, raw as the profile has it: each output format escapes it. */
     UNIT_TEXT,
 };

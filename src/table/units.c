@@ -49,6 +49,7 @@ struct shown units_show(enum unit unit, const struct cell *cell)
     static const char *const times[] = {"ns", "us", "ms", "s", NULL};
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL};
     static const char *const rates[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL};
+    static const char *const flops[] = {"FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", NULL};
     if (!cell->known)
         return show("-");
     switch (unit) {
@@ -70,6 +71,8 @@ struct shown units_show(enum unit unit, const struct cell *cell)
         return percent(cell->real);
     case UNIT_BYTES_PER_S:
         return scaled(cell->real, 1000, rates);
+    case UNIT_FLOPS_PER_S:
+        return scaled(cell->real, 1000, flops);
     default:
         return show("%" PRId64, cell->integer);
     }

@@ -38,6 +38,24 @@ static bool fits(const struct finding *finding, const struct process *process, c
     return query->track == UNKNOWN;
 }
 
+static void keep(struct finding *finding, const struct process *process, const void *row)
+{
+    finding->process = process;
+    finding->kind = finding->placing.kind;
+    memcpy(finding->row, row, row_schemas[finding->kind].field_count * sizeof(int64_t));
+    finding->placing.row = finding->row;
+}
+
+static bool look_at_derived(void *context, const struct placing *placing)
+{
+    struct finding *finding = context;
+    if (!fits(finding, placing->process, placing))
+        return true;
+    finding->placing = *placing;
+    keep(finding, placing->process, placing->row);
+    return false;
+}
+
 static bool look_at(void *context, const struct batch *batch)
 {
     struct finding *finding = context;
@@ -46,10 +64,7 @@ static bool look_at(void *context, const struct batch *batch)
         if (!placer_place(&finding->placer, batch->process, batch->kind, row, &finding->placing) ||
             !fits(finding, batch->process, &finding->placing))
             continue;
-        finding->process = batch->process;
-        finding->kind = batch->kind;
-        memcpy(finding->row, row, row_schemas[batch->kind].field_count * sizeof(int64_t));
-        finding->placing.row = finding->row;
+        keep(finding, batch->process, row);
         return false;
     }
     return true;
@@ -60,6 +75,9 @@ static bool find(struct finding *finding)
     const struct profile *profile = finding->timeline->profile;
     const struct event_query *query = finding->query;
     const struct track *track = timeline_track(finding->timeline, query->track);
+    if (track && track_kind_of(track)->derive && track_kind_of(track)->shape == SHAPE_SLICES)
+        return !placer_derive(&finding->placer, profile->processes.at[track->process], track->key.kind,
+                              (struct track_sink){look_at_derived, finding});
     uint64_t calls = KIND_BIT(ROW_API);
     const uint64_t turns[] = {GPU_TIME_KINDS, calls, finding->placer.slice_rows & ~(GPU_TIME_KINDS | calls)};
     int64_t time = profile->first_time + query->start;

@@ -3,6 +3,7 @@
 #include "analysis/occupancy.h"
 #include "base/real.h"
 #include "profile/errors.h"
+#include "profile/operators.h"
 #include "timeline/layout.h"
 #include "tracks/titles.h"
 
@@ -127,6 +128,24 @@ static void fill(struct table *table, const struct properties *properties)
     }
 }
 
+static void add_doer(struct properties *properties, const struct placing *placing)
+{
+    const struct profile *profile = placing->profile;
+    bool is_call = placing->kind == ROW_OPERATOR;
+    struct doer doer = is_call ? operators_of(profile, ((const struct operator_row *)placing->row)->stack)
+                               : operators_of_work(profile, placing->row);
+    const struct frame_row *op = &profile->frames.at[doer.op];
+    const char *const pairs[][2] = {
+        {"operator", is_call ? NULL : profile_text(profile, op->name)},
+        {"shapes", profile_text(profile, op->shapes)},
+        {"dtype", profile_text(profile, op->type)},
+        {"module", profile_text(profile, operators_module_path(profile, doer.module))},
+        {"phase", operators_phase_name(doer.phase)}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i][1])
+            add_text(properties, pairs[i][0], 0, pairs[i][1]);
+}
+
 void properties_add(struct report *report, const struct placing *placing)
 {
     const struct profile *profile = placing->profile;
@@ -146,6 +165,8 @@ void properties_add(struct report *report, const struct placing *placing)
     add_int(&properties, "duration_ns", UNIT_NS, duration);
     if (duration == UNKNOWN && placing->end > placing->start)
         add_text(&properties, "end", 0, "not recorded");
+    if (KIND_BIT(kind) & (WORK_KINDS | KIND_BIT(ROW_OPERATOR)))
+        add_doer(&properties, placing);
     if (kind == ROW_KERNEL)
         add_kernel(&properties, process, (const struct kernel_row *)row);
     const struct api_row *call = placing->row;

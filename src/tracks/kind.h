@@ -72,6 +72,16 @@ struct track_feed {
     bool (*put)(struct track_feed *feed);
 };
 
+static inline bool track_feed_level(struct track_feed *feed, int64_t device, int64_t part, int64_t time,
+                                    double value)
+{
+    feed->placing->start = feed->placing->end = time;
+    feed->placing->value = value;
+    feed->placing->tracks[0].owner = device;
+    feed->placing->tracks[0].part = part;
+    return feed->put(feed);
+}
+
 struct track_kind {
     const char *key;   /* Such as "stream". */
     const char *title; /* Of each track, unless `label` is set. */

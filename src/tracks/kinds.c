@@ -1,6 +1,7 @@
 #include "tracks/kinds.h"
 
 #include "analysis/counters.h"
+#include "analysis/energy.h"
 #include "analysis/ledger.h"
 #include "base/real.h"
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "profile/names.h"
 #include "profile/samples.h"
 #include "profile/stacks.h"
+#include "tracks/framework.h"
 
 #include <math.h>
 
@@ -201,7 +203,7 @@ static bool place_level(struct placing *placing, struct track_key *key)
     placing->value = level->value;
     placing->unit = schema_unit(level->unit);
     return on_gpu == (track_kinds[key->kind].scope == SCOPE_DEVICE) &&
-           at(key, on_gpu ? level->device : 0, level->name);
+           !energy_is_reading(placing->profile, level) && at(key, on_gpu ? level->device : 0, level->name);
 }
 
 /* A GPU's levels. */
@@ -224,13 +226,6 @@ static struct quantity sampled_quantity(const struct profile *profile, int64_t n
     return quantity_named(profile_string(profile, name));
 }
 
-static bool feed_level(struct track_feed *feed, int64_t device, int64_t part, int64_t time, double value)
-{
-    feed->placing->start = feed->placing->end = time;
-    feed->placing->value = value;
-    return at(feed->placing->tracks, device, part) && feed->put(feed);
-}
-
 /* The host's memory and modules' own variables are left to the memory view. */
 static bool is_drawn(int64_t kind)
 {
@@ -247,7 +242,7 @@ static bool feed_holding(void *context, const struct account *account, int64_t t
                              : label_print("allocated_%s_bytes", kind ? kind : "unknown");
     feed->placing->export_title = label_text(&title);
     bool going = !is_drawn(account->kind) ||
-                 feed_level(feed, account->device, account->kind, time, (double)account->held_bytes);
+                 track_feed_level(feed, account->device, account->kind, time, (double)account->held_bytes);
     feed->placing->export_title = NULL;
     return going;
 }
@@ -279,8 +274,9 @@ static bool feed_launch(void *context, const struct measured_launch *launch)
     for (size_t i = 0; work_is_timed(AS_WORK(kernel)) && i < counters->list.count; i++) {
         counters->feed->placing->export_title = counters->list.at[i].asked;
         if (isfinite(launch->values[i]) &&
-            !(feed_level(counters->feed, kernel->device, (int64_t)i, kernel->start, launch->values[i]) &&
-              feed_level(counters->feed, kernel->device, (int64_t)i, kernel->end, 0)))
+            !(track_feed_level(counters->feed, kernel->device, (int64_t)i, kernel->start,
+                               launch->values[i]) &&
+              track_feed_level(counters->feed, kernel->device, (int64_t)i, kernel->end, 0)))
             return false;
     }
     return true;
@@ -330,6 +326,11 @@ const struct track_kind track_kinds[] = {
      .order = ORDER_BY_PART},
     {"memory", NULL, SCOPE_DEVICE, SHAPE_LEVEL, VALUE_BYTES, .rows = KIND_BIT(ROW_MEMORY), .derive = derive_memory,
      .label = memory_label},
+    {"tensors", NULL, SCOPE_DEVICE, SHAPE_LEVEL, VALUE_BYTES, .rows = KIND_BIT(ROW_TENSOR),
+     .derive = framework_derive_tensors, .label = framework_tensors_label, .order = ORDER_BY_PART},
+    {"power", "Power, W", SCOPE_DEVICE, SHAPE_LEVEL, .rows = KIND_BIT(ROW_LEVEL), .derive = framework_derive_power},
+    {"model", NULL, SCOPE_DEVICE, .derive = framework_derive_model, .label = framework_model_label, .lanes = 1,
+     .group = "Model", .order = ORDER_BY_PART},
     {"copies", NULL, SCOPE_DEVICE, .rows = KIND_BIT(ROW_COPY), .columns = WORK_PLACE | COLUMN_BIT(copy, kind),
      .place = place_copy, .event_label = copy_name, .lanes = 1, .group = TRANSFERS, .folded = true,
      .color = "copy", .export = EXPORT_NONE},
@@ -351,6 +352,8 @@ const struct track_kind track_kinds[] = {
      .event_label = unified_name, .group = "Unified memory", .color = "copy", .export = EXPORT_MERGED,
      .export_title = "unified memory"},
     {"ranges", "NVTX", SCOPE_THREAD, .rows = KIND_BIT(ROW_RANGE), .place = place_range, .part_is_text = true,
+     .export = EXPORT_ON_THREAD},
+    {"operators", "Operators", SCOPE_THREAD, .rows = KIND_BIT(ROW_OPERATOR), .place = framework_place_operator,
      .export = EXPORT_ON_THREAD},
     {"openacc", "OpenACC", SCOPE_THREAD, .rows = KIND_BIT(ROW_OPENACC), .place = place_openacc},
     {"openmp", "OpenMP", SCOPE_THREAD, .rows = KIND_BIT(ROW_OPENMP), .place = place_openmp,

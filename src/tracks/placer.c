@@ -172,22 +172,33 @@ static int64_t rows_of(const struct process *process, uint64_t kinds)
     return rows;
 }
 
+static void walk_kind(struct walking *walking, const struct process *process, const struct track_kind *kind)
+{
+    const struct profile *profile = walking->placer.profile;
+    walking->placing = (struct placing){profile, process, .unit = kind->unit, .track_count = 1,
+                                        .tracks = {{kind - track_kinds}}};
+    if (kind->derive)
+        kind->derive(&walking->feed);
+    else if (rows_of(process, kind->rows))
+        ordered_scan(profile, process, &(struct scan){kind->rows, .visit = take_levels, .context = walking});
+}
+
+bool placer_derive(const struct placer *placer, const struct process *process, int64_t kind,
+                   struct track_sink sink)
+{
+    struct walking walking = {{&walking.placing, put_derived}, *placer, sink, .going = true};
+    walk_kind(&walking, process, &track_kinds[kind]);
+    return walking.going;
+}
+
 bool placer_walk(const struct placer *placer, const struct process *process, struct track_sink sink)
 {
     const struct profile *profile = placer->profile;
     struct walking walking = {{&walking.placing, put_derived}, *placer, sink, .placing = {profile, process}};
     walking.going = walk_slices(&walking);
-    for (const struct track_kind *kind = track_kinds; walking.going && kind->key; kind++) {
-        if (takes_slices(kind) || !serves(kind, placer->audience))
-            continue;
-        walking.placing = (struct placing){profile, process, .unit = kind->unit, .track_count = 1,
-                                           .tracks = {{kind - track_kinds}}};
-        if (kind->derive)
-            kind->derive(&walking.feed);
-        else if (rows_of(process, kind->rows))
-            ordered_scan(profile, process,
-                         &(struct scan){kind->rows, .visit = take_levels, .context = &walking});
-    }
+    for (const struct track_kind *kind = track_kinds; walking.going && kind->key; kind++)
+        if (!takes_slices(kind) && serves(kind, placer->audience))
+            walk_kind(&walking, process, kind);
     vec_free(&walking.recent_args);
     vec_free(&walking.own_args);
     return walking.going;

@@ -27,3 +27,6 @@ bool placer_place(const struct placer *placer, const struct process *process, en
 bool placer_walk(const struct placer *placer, const struct process *process, struct track_sink sink);
 /* The stored rows that walks of all processes would place. */
 int64_t placer_row_count(const struct placer *placer);
+/* The same for one kind that is derived. */
+bool placer_derive(const struct placer *placer, const struct process *process, int64_t kind,
+                   struct track_sink sink);

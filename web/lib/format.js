@@ -69,6 +69,7 @@ const BY_UNIT = {
   flag: (value) => (value ? "yes" : "no"),
   real: anyReal,
   bytes_per_s: (value) => metric(value, "B/s"),
+  flops_per_s: (value) => metric(value, "FLOP/s"),
 };
 
 /** @param {Cell} value @param {string} unit */

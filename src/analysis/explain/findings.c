@@ -23,6 +23,8 @@ static const struct column columns[] = {
     {"processes", "Processes", UNIT_COUNT, COLUMN_DATA_ONLY},
     {"start_ns", "Start", UNIT_TIME, COLUMN_DATA_ONLY},
     {"end_ns", "End", UNIT_TIME, COLUMN_DATA_ONLY},
+    {"operator", "Operator", UNIT_TEXT, COLUMN_OPTIONAL},
+    {"module", "Module", UNIT_TEXT, COLUMN_OPTIONAL},
     {"estimated", "From samples", UNIT_FLAG, COLUMN_DATA_ONLY},
 };
 
@@ -50,6 +52,8 @@ static void put_finding(struct table *table, const struct profile *profile, cons
     table_int(table, finding->processes);
     table_int(table, profile_since_start(profile, finding->start));
     table_int(table, profile_since_start(profile, finding->end));
+    table_text(table, profile_text(profile, finding->culprits.op));
+    table_text(table, profile_text(profile, finding->culprits.module));
     table_int(table, finding->process->sampled);
 }
 

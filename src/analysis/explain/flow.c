@@ -341,6 +341,7 @@ void flow_free(struct flow *flow)
     free_calls(&flow->calls);
     free_works(&flow->works);
     vec_free(&flow->stalls);
+    vec_free(&flow->samples);
     vec_free(&flow->devices);
     vec_free(&flow->company_ns);
 }

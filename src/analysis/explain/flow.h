@@ -91,10 +91,11 @@ struct flow {
     gap_list unrecorded; /* The process's own, and what the excerpt skips. */
     VEC(struct site) sites;
     VEC(struct shape) shapes;
-    VEC(struct kernel_class) classes; /* By shape. */
-    struct packed_calls calls;        /* By start. Only of threads that issue GPU work or wait for it. */
-    struct packed_works works;        /* By start. Only what was timed, or see rebuild.h. */
-    VEC(struct stall) stalls;         /* By start. */
+    VEC(struct kernel_class) classes;   /* By shape. */
+    struct packed_calls calls;          /* By start. Only of threads that issue GPU work or wait for it. */
+    struct packed_works works;          /* By start. Only what was timed, or see rebuild.h. */
+    VEC(struct stall) stalls;           /* By start. */
+    VEC(struct cpu_sample_row) samples; /* Of the host's stacks, by thread and time. See host_samples.h. */
     VEC(int64_t) devices;
     VEC(double) company_ns; /* By shape: its runs' durations, each times the kernels running as it began. */
     int64_t long_gap_ns;    /* Host time between two calls that is more than the cost of issuing work. */

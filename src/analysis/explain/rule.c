@@ -1,5 +1,6 @@
 #include "analysis/explain/rule.h"
 
+#include "analysis/explain/host_samples.h"
 #include "analysis/explain/tracing_cost.h"
 #include "base/parallel.h"
 #include "base/real.h"
@@ -89,6 +90,13 @@ struct finding *inquiry_add(struct inquiry *inquiry, const struct rule *rule, co
     const struct window *window = &inquiry->window;
     const struct blame *worst = blames_worst(blames), nowhere = {.start = window->from, .end = window->to};
     worst = worst ? worst : &nowhere;
+    if (worst->sampled) {
+        char *doing = host_samples_describe(inquiry->flow->profile, worst->sampled),
+             *longer = must_asprintf("%s Samples show the host %s.", evidence, doing);
+        free(doing);
+        free(evidence);
+        evidence = longer;
+    }
     if (worst->frame && blames->all.count > 1 && blames->ns > 0) {
         char *longer = must_asprintf("%s This line has %s of that, and %s other%s the rest.", evidence,
                                      units_share((double)worst->ns / (double)blames->ns).text,
@@ -109,6 +117,8 @@ struct finding *inquiry_add(struct inquiry *inquiry, const struct rule *rule, co
                                 .end = worst->end,
                                 .steps = UNKNOWN,
                                 .framework = inquiry->framework};
+    if (worst != &nowhere)
+        finding->culprits = blames_culprits(blames, inquiry->flow->profile, worst);
     return finding;
 }
 

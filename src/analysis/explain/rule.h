@@ -33,6 +33,7 @@ struct finding {
     int64_t processes;        /* In which it was found. */
     int64_t steps;            /* That the saving is spread evenly over; or UNKNOWN. */
     enum framework framework;
+    struct culprits culprits;
 };
 
 struct findings {

@@ -28,11 +28,15 @@ static const struct rule synchronisation = {
                         "or testing an array, "
                         "and boolean masks all wait."}};
 
+#define HOST_BOUND_TITLE "The GPU waits for host code"
+#define HOST_BOUND_THRESHOLD \
+    "a gap between CUDA calls of 30 times the usual one or a quarter of a step, bounded to between 100 us " \
+    "and 1 ms" LEAST_SAVING
+
 static const struct rule host_bound = {
     "host_bound",
-    "The GPU waits for host code",
-    "a gap between CUDA calls of 30 times the usual one or a quarter of a step, bounded to between 100 us "
-    "and 1 ms" LEAST_SAVING,
+    HOST_BOUND_TITLE,
+    HOST_BOUND_THRESHOLD,
     "Look at the code that runs just before this call, such as loading or preparing data. Do it ahead in "
     "other threads or processes, or move it to the GPU. --cpu-profiling shows what it is.",
     {[FRAMEWORK_PYTORCH] = "Look at the code that runs just before this call, such as loading or preparing "
@@ -44,6 +48,15 @@ static const struct rule host_bound = {
                        "waits for the last result, as block_until_ready() and float() do, wait once in many "
                        "steps, or put many in one "
                        "jax.lax.scan."}};
+
+/* The same, where samples show what the host did. */
+static const struct rule sampled_host_bound = {
+    "host_bound",
+    HOST_BOUND_TITLE,
+    HOST_BOUND_THRESHOLD,
+    "Make this line faster, run it ahead in other threads or processes, or move its work to the GPU.",
+    {[FRAMEWORK_PYTORCH] = "Make this line faster, run it ahead in other threads or processes (a "
+                           "DataLoader's num_workers), or move its work to the GPU."}};
 
 static const struct rule launch_bound = {
     "launch_bound",
@@ -166,19 +179,19 @@ static void judge_gaps(struct inquiry *inquiry, int64_t saving_of_waits)
     struct blames blames = {0};
     for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++)
         if (chosen[i])
-            blames_add(&blames, flow, i, flow_call(flow, i).start - flow_gap_ns(flow, flow_call(flow, i)),
-                       flow_call(flow, i).start);
+            blames_add_gap(&blames, flow, i);
     const struct blame *worst = blames_worst(&blames);
     if (worst) {
         char *before = call_before(flow, worst);
         inquiry_report(
-            inquiry, &host_bound,
+            inquiry, worst->sampled ? &sampled_host_bound : &host_bound,
             saving_of_host(inquiry, (struct change){without_gaps, .context = chosen}, saving_of_waits),
             &blames,
-            "the host made no CUDA call for %s, in %s gap%s of more than %s. The longest before this call "
+            "the host made no CUDA call for %s, in %s gap%s of more than %s. The longest %s "
             "took %s, and began after %s.",
             units_ns(blames.ns).text, units_count(blames.count).text, units_plural(blames.count),
-            units_ns(flow->long_gap_ns).text, units_ns(worst->end - worst->start).text, before);
+            units_ns(flow->long_gap_ns).text, worst->sampled ? "at this line" : "before this call",
+            units_ns(worst->end - worst->start).text, before);
         free(before);
     }
     blames_free(&blames);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cuda/peers.h"
 #include "profile/names.h"
+#include "profile/operators.h"
 #include "table/units.h"
 
 /* What bounds a kernel is told for this many of those that take this share of the time. */
@@ -89,6 +90,9 @@ static struct finding *add_finding(const struct kernel_inquiry *each, const stru
     finding->span_ns = each->span_ns;
     finding->subject = kernel->name;
     finding->frame = stacks_user_frame(flow->profile, group->longest.stack);
+    struct doer doer = operators_of_work(flow->profile, AS_WORK(&group->longest));
+    finding->culprits = (struct culprits){flow->profile->frames.at[doer.op].name,
+                                          operators_folded_path(flow->profile, doer.module)};
     finding->start = group->longest.start;
     finding->end = group->longest.end;
     if (saving_ns != UNKNOWN)

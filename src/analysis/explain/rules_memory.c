@@ -41,6 +41,11 @@ static const struct rule cache_growth = {
     "the same growth in steps that concatenate tensors for attention, and train nothing",
     "A cache of keys and values does that until its request ends. A static cache takes its memory once."};
 
+static bool is_on_gpu(int64_t kind)
+{
+    return kind == MEMORY_DEVICE || kind == MEMORY_TENSORS;
+}
+
 struct levels {
     int64_t times[PARTS + 1], bytes[PARTS + 1]; /* Held on all GPUs at each time. */
     struct idmap held;                          /* By device. */
@@ -50,21 +55,13 @@ struct levels {
 static bool follow(void *context, const struct account *account, int64_t time)
 {
     struct levels *levels = context;
-    if (account->kind != MEMORY_DEVICE)
+    if (!is_on_gpu(account->kind))
         return true;
     levels->total += account->held_bytes - max64(idmap_get(&levels->held, account->device), 0);
     idmap_put(&levels->held, account->device, max64(account->held_bytes, 0));
     for (size_t i = 0; i <= PARTS; i++)
         levels->bytes[i] = time < levels->times[i] ? levels->total : levels->bytes[i];
     return true;
-}
-
-/* Allocations are the host's doing, and it may run steps ahead of the GPU. */
-static int64_t host_time(const struct steps *steps, size_t step)
-{
-    uint32_t call = steps_at(steps, step).call;
-    return call && call < steps->flow->calls.count ? flow_call(steps->flow, call).start
-                                                   : steps_at(steps, step).start;
 }
 
 static struct finding *add_at(struct inquiry *inquiry, const struct rule *rule, const struct held_line *line,
@@ -92,13 +89,13 @@ static bool fills_a_cache(const struct inquiry *inquiry)
 static void report_growth(struct inquiry *inquiry, const struct levels *levels, int64_t steps)
 {
     const struct flow *flow = inquiry->flow;
-    held_lines before = held_by_line(flow->profile, flow->process, levels->times[0]),
-               after = held_by_line(flow->profile, flow->process, HELD_AT_WORST);
+    held_lines before = held_by_line(flow->profile, flow->process, levels->times[0], HELD_BY_LINE),
+               after = held_by_line(flow->profile, flow->process, HELD_AT_WORST, HELD_BY_LINE);
     const struct held_line *worst = NULL;
     int64_t most = 0, each = (levels->bytes[PARTS] - levels->bytes[0]) / steps;
     vec_each (line, &after) {
         int64_t growth = line->bytes - held_bytes_of(flow->profile, &before, line);
-        if (line->kind == MEMORY_DEVICE && growth > most) {
+        if (is_on_gpu(line->kind) && growth > most) {
             most = growth;
             worst = line;
         }
@@ -124,8 +121,9 @@ static void judge_growth(struct inquiry *inquiry)
     size_t count = steps_steady(steps) - 1;
     struct levels levels = {0};
     for (size_t i = 0; i <= PARTS; i++)
-        levels.times[i] = host_time(steps, steps->warm_up + count * i / PARTS);
-    struct ledger ledger = {follow, &levels, levels.times[PARTS]};
+        levels.times[i] = steps_host_time(steps, steps->warm_up + count * i / PARTS);
+    struct ledger ledger = {follow, &levels, levels.times[PARTS],
+                            ledger_has_tensors(inquiry->flow->profile, inquiry->flow->process)};
     ledger_read(&ledger, inquiry->flow->profile, inquiry->flow->process);
     int64_t growth = levels.bytes[PARTS] - levels.bytes[0];
     bool steady = growth >= LEAST_GROWTH_BYTES;
@@ -137,39 +135,51 @@ static void judge_growth(struct inquiry *inquiry)
     idmap_free(&levels.held);
 }
 
+static char *describe_failure(const struct profile *profile, const struct held_failure *failure, int64_t held)
+{
+    char *place = stacks_location(profile, stacks_user_frame(profile, failure->stack));
+    char *text =
+        failure->name
+            ? must_asprintf("%s failed%s%s while the process held %s", profile_string(profile, failure->name),
+                            place ? " at " : "", place ? place : "", units_bytes(held).text)
+            : must_asprintf("PyTorch found no room for %s%s%s. It had reserved %s, and tensors held %s",
+                            units_bytes(failure->bytes).text, place ? " at " : "", place ? place : "",
+                            units_bytes(failure->reserved).text, units_bytes(failure->allocated).text);
+    free(place);
+    return text;
+}
+
 static void judge_failure(struct inquiry *inquiry)
 {
     const struct flow *flow = inquiry->flow;
     const struct ending_row *ending = &flow->process->ending;
     if (ending->how == ENDED_EXIT && !ending->status)
         return;
-    struct api_row failure = held_failure(flow->profile, flow->process);
+    struct held_failure failure = held_failure(flow->profile, flow->process);
     /* A program that went on for whole steps has coped. */
     if (failure.start == UNKNOWN ||
         (steps_count(&inquiry->use->steps) > 1 &&
-         failure.start < host_time(&inquiry->use->steps, steps_count(&inquiry->use->steps) - 2)))
+         failure.start < steps_host_time(&inquiry->use->steps, steps_count(&inquiry->use->steps) - 2)))
         return;
-    held_lines lines = held_by_line(flow->profile, flow->process, failure.start);
+    held_lines lines = held_by_line(flow->profile, flow->process, failure.start, HELD_BY_LINE);
     const struct held_line *most = NULL;
     int64_t held = 0;
     vec_each (line, &lines) {
-        most = !most && line->kind == MEMORY_DEVICE ? line : most;
-        held += line->kind == MEMORY_DEVICE ? line->bytes : 0;
+        most = !most && is_on_gpu(line->kind) && !line->unseen ? line : most;
+        held += is_on_gpu(line->kind) ? line->bytes : 0;
     }
-    char *place = stacks_location(flow->profile, stacks_user_frame(flow->profile, failure.stack));
-    char *holder = most && most->frame
-                       ? must_asprintf(", %s of it from this line", units_bytes(most->bytes).text)
-                       : must_strdup("");
+    char *what = describe_failure(flow->profile, &failure, held);
+    char *holder = !most || !most->frame ? must_strdup("")
+                   : !failure.name && most->kind != MEMORY_TENSORS
+                       ? must_asprintf(". This line made it reserve %s", units_bytes(most->bytes).text)
+                       : must_asprintf(", %s of it from this line", units_bytes(most->bytes).text);
     struct finding *finding =
-        add_at(inquiry, &out_of_memory_rule, most,
-               must_asprintf("%s failed%s%s while the process held %s%s.",
-                             profile_string(flow->profile, failure.name), place ? " at " : "",
-                             place ? place : "", units_bytes(held).text, holder));
+        add_at(inquiry, &out_of_memory_rule, most, must_asprintf("%s%s.", what, holder));
     finding->frame = finding->frame ? finding->frame : stacks_user_frame(flow->profile, failure.stack);
     finding->subject = failure.name;
     finding->start = failure.start;
     finding->end = max64(failure.start, failure.end);
-    free(place);
+    free(what);
     free(holder);
     vec_free(&lines);
 }
@@ -177,6 +187,7 @@ static void judge_failure(struct inquiry *inquiry)
 void rules_of_memory(struct inquiry *inquiry)
 {
     judge_failure(inquiry);
-    if (inquiry->flow->process->rows[ROW_MEMORY] && steps_steady(&inquiry->use->steps) > LEAST_STEPS)
+    const int64_t *rows = inquiry->flow->process->rows;
+    if ((rows[ROW_MEMORY] || rows[ROW_TENSOR]) && steps_steady(&inquiry->use->steps) > LEAST_STEPS)
         judge_growth(inquiry);
 }

@@ -1,12 +1,5 @@
 #include "analysis/explain/step_kernels.h"
 
-static bool counts(const struct steps *steps, size_t step)
-{
-    unsigned flags = steps_flags(steps, step);
-    return step >= steps->warm_up && !(flags & STEP_TORN) &&
-           !(flags & STEP_LOADS && steps_is_slow(steps, step));
-}
-
 struct sampling {
     const struct steps *steps;
     struct tallies kernels;
@@ -33,7 +26,7 @@ static bool is_in_counted_step(const struct steps *steps, int64_t time, bool by_
         else
             high = middle;
     }
-    return low && low <= steps_count(steps) && counts(steps, low - 1);
+    return low && low <= steps_count(steps) && steps_is_typical(steps, low - 1);
 }
 
 static bool take_sampled(void *context, const struct batch *batch)
@@ -80,7 +73,7 @@ void step_kernels_add(struct step_kernels *steady, const struct steps *steps)
     if (!steps_count(steps))
         return;
     for (size_t step = steps->warm_up; step < steps_count(steps); step++) {
-        if (!counts(steps, step))
+        if (!steps_is_typical(steps, step))
             continue;
         steady->steps++;
         for (uint32_t i = steps_at(steps, step).work;

@@ -80,6 +80,22 @@ static inline bool steps_is_slow(const struct steps *steps, size_t step)
            !(steps_flags(steps, step) & STEP_TORN);
 }
 
+/* Whether it is steady, was seen whole, and did not compile. */
+static inline bool steps_is_typical(const struct steps *steps, size_t step)
+{
+    unsigned flags = steps_flags(steps, step);
+    return !(step < steps->warm_up || flags & STEP_TORN ||
+             (flags & STEP_LOADS && steps_is_slow(steps, step)));
+}
+
+/* When the host began to issue a step. It may run steps ahead of the GPU. */
+static inline int64_t steps_host_time(const struct steps *steps, size_t step)
+{
+    uint32_t call = steps_at(steps, step).call;
+    return (call || !step) && call < steps->flow->calls.count ? flow_call(steps->flow, call).start
+                                                              : steps_at(steps, step).start;
+}
+
 /* Frequent slow steps are part of the program's rhythm, not exceptions to it. */
 static inline bool steps_slow_are_rare(const struct steps *steps)
 {

@@ -1,6 +1,7 @@
 #include "analysis/explain/time_use.h"
 
 #include "analysis/explain/blames.h"
+#include "analysis/explain/host_samples.h"
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/stacks.h"
@@ -42,6 +43,19 @@ static void find_idle_frames(struct time_use *use, const int64_t *by_site)
     }
 }
 
+/* The call after a gap only stands in for what ran in it. */
+static void find_sampled_frame(struct time_use *use)
+{
+    const struct flow *flow = &use->flow;
+    struct blames blames = {0};
+    for (uint32_t i = use->steps.window.first_call + 1; i < use->steps.window.end_call; i++)
+        if (idle_gap_cause(flow, flow_call(flow, i)) == IDLE_HOST)
+            blames_add_gap(&blames, flow, i);
+    if (blames.count && blames_worst(&blames)->sampled && use->idle_frames[IDLE_HOST])
+        use->idle_frames[IDLE_HOST] = blames_worst(&blames)->frame;
+    blames_free(&blames);
+}
+
 static void split_periods(struct time_use *use)
 {
     const struct flow *flow = &use->flow;
@@ -58,6 +72,8 @@ static void split_periods(struct time_use *use)
             device == flow->devices.at ? unrecorded : min64(window->unrecorded_ns, unrecorded);
     }
     find_idle_frames(use, by_site);
+    if (flow->samples.count)
+        find_sampled_frame(use);
     use->idle.at[IN_WINDOW].by_site = NULL;
     free(by_site);
 }
@@ -84,6 +100,7 @@ void time_use_measure(struct time_use *use, const struct profile *profile, const
     flow_load(&use->flow, profile, process, most_work);
     if ((use->no_timeline = timeline_flaw(&use->flow)))
         return;
+    host_samples_load(&use->flow);
     steps_find(&use->steps, &use->flow);
     if (steps_count(&use->steps)) /* Each gap between short steps is short too. */
         use->flow.long_gap_ns =

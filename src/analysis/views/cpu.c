@@ -55,6 +55,8 @@ static bool visit(void *context, const struct batch *batch)
     struct sums *sums = context;
     const struct cpu_sample_row *rows = batch->rows;
     for (const struct cpu_sample_row *row = rows; row < rows + batch->count; row++) {
+        if (row->idle > 0) /* Its thread may have been asleep. */
+            continue;
         int64_t key[] = {(int64_t)batch->process->number, row->thread};
         size_t stack = idmap_number(&sums->stack_numbers, row->stack),
                thread = pool_add(&sums->thread_keys, key, sizeof key);

@@ -3,6 +3,7 @@
 #include "analysis/held.h"
 #include "analysis/ledger.h"
 #include "analysis/view.h"
+#include "profile/operators.h"
 #include "profile/scan.h"
 
 #define ACCOUNT_ROWS 16
@@ -44,7 +45,7 @@ static void put_account(struct table *table, const struct account *account)
 {
     columns_put_whose(table, account->process);
     table_int(table, account->device);
-    table_text(table, schema_label(ROW_MEMORY, COLUMN_INDEX(memory, memory_kind), account->kind));
+    table_text(table, ledger_kind_name(account->kind));
 }
 
 static bool add_accounts(const struct memory_use *use, struct report *report)
@@ -72,6 +73,39 @@ static bool add_accounts(const struct memory_use *use, struct report *report)
         table_int(table, account->allocated_bytes);
         table_int(table, account->largest_bytes);
     }
+    return !table_is_empty(table);
+}
+
+static bool add_allocators(const struct profile *profile, struct report *report)
+{
+    const struct column columns[] = {WHOSE_COLUMNS(profile),
+                                     {"device", "GPU", UNIT_ID, COLUMN_OPTIONAL},
+                                     {"peak_bytes", "Peak", UNIT_BYTES},
+                                     {"peak_ns", "Peak at", UNIT_TIME, COLUMN_OPTIONAL},
+                                     {"peak_reserved_bytes", "Most reserved", UNIT_BYTES},
+                                     {"held_bytes", "Held at end", UNIT_BYTES},
+                                     {"reserved_bytes", "Reserved at end", UNIT_BYTES, COLUMN_OPTIONAL},
+                                     {"allocations", "Allocations", UNIT_COUNT},
+                                     {"failures", "Failures", UNIT_COUNT}};
+    struct table *table =
+        report_add_table(report, "allocator", "Tensors in the caching allocator", columns, COUNT_OF(columns));
+    struct ledger ledger = {.tensors = true};
+    table->screen_rows = ACCOUNT_ROWS;
+    vec_each (process, &profile->processes)
+        if (ledger_has_tensors(profile, *process))
+            ledger_read(&ledger, profile, *process);
+    vec_each (account, &ledger.accounts) {
+        columns_put_whose(table, account->process);
+        table_int(table, account->device);
+        table_int(table, account->peak_bytes);
+        table_int(table, profile_since_start(profile, account->peak_time));
+        table_int(table, account->peak_reserved_bytes);
+        table_int(table, account->held_bytes);
+        table_int(table, account->reserved_bytes);
+        table_int(table, account->allocations);
+        table_int(table, account->failures);
+    }
+    ledger_free(&ledger);
     return !table_is_empty(table);
 }
 
@@ -113,12 +147,14 @@ static void put_held(struct table *table, const struct profile *profile, const s
     put_account(table, &(struct account){line->process, line->device, line->kind});
     table_text(table, row->moment);
     table_int(table, line->bytes);
-    table_int(table, line->blocks);
+    table_int(table, line->unseen ? UNKNOWN : line->blocks);
     table_int(table, row->end_bytes);
     table_int(table, profile_since_start(profile, line->first_time));
     table_int(table, line->address);
-    table_unknown(table); /* CUDA's allocations name no module. */
-    columns_put_line(table, profile, line->frame);
+    table_text(table,
+               profile_text(profile, (line->has_layers ? operators_folded_path
+                                                       : operators_module_path)(profile, line->module)));
+    columns_put_line_or(table, profile, line->frame, line->unseen ? "(before recording)" : "(no stack)");
 }
 
 static void add_blocks(struct memory_use *use, struct report *report)
@@ -150,8 +186,9 @@ static bool list_lines(held_rows *rows, const struct profile *profile, const str
 {
     int64_t failure = held_failure(profile, process).start;
     const char *moment = failure == UNKNOWN ? "peak" : "failure";
-    held_lines worst = held_by_line(profile, process, failure == UNKNOWN ? HELD_AT_WORST : failure),
-               last = held_by_line(profile, process, HELD_AT_END);
+    held_lines worst = held_by_line(profile, process, failure == UNKNOWN ? HELD_AT_WORST : failure,
+                                    HELD_BY_LINE_AND_MODULE),
+               last = held_by_line(profile, process, HELD_AT_END, HELD_BY_LINE_AND_MODULE);
     vec_each (line, &worst)
         vec_push(rows, (struct held_row){*line, moment, held_bytes_of(profile, &last, line)});
     vec_each (line, &last) {
@@ -173,7 +210,7 @@ static bool add_lines(const struct profile *profile, struct report *report)
     vec_each (process, &profile->processes)
         *(list_lines(&rows, profile, *process) ? &failed : &peaked) = true;
     vec_each (row, &rows)
-        has_stacks |= row->line.frame != 0;
+        has_stacks |= row->line.frame || row->line.kind == MEMORY_TENSORS;
     if (has_stacks) {
         const char *title = !failed  ? "Held at the peak, by source line"
                             : peaked ? "Held when memory ran out, or else at the peak, by source line"
@@ -216,15 +253,16 @@ static bool build(const struct profile *profile, struct report *report, struct e
     scan_profile(profile, &(struct scan){.kinds = KIND_BIT(ROW_UNIFIED), .visit = visit, .context = &use});
     report->has_several = true;
     bool allocated = add_accounts(&use, report);
-    bool by_line = profile->frames.count > 1 && add_lines(profile, report);
+    bool has_tensors = add_allocators(profile, report);
+    bool by_line = (has_tensors || profile->frames.count > 1) && add_lines(profile, report);
     if (!by_line)
         add_blocks(&use, report);
-    if (!add_migrations(&use, report) && !allocated)
+    if (!add_migrations(&use, report) && !allocated && !has_tensors)
         health_note_empty(profile, report, "allocations", "none was made while recording");
-    if (allocated)
+    if (allocated && !has_tensors)
         report_note(report, NOTE_INFO,
                     "What was allocated before an attach is missing. A framework's caching allocator shows "
-                    "as the large blocks that it takes, not as tensors.");
+                    "as the large blocks that it takes, not as tensors; --ops records PyTorch's.");
     if (allocated && !by_line)
         report_note(report, NOTE_INFO, "For memory by source line, record with `warpspy --stacks PROGRAM`.");
     ledger_free(&use.ledger);

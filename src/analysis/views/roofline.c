@@ -1,5 +1,6 @@
 #include "analysis/explain/commands.h"
 #include "analysis/explain/kernels.h"
+#include "analysis/peaks.h"
 #include "analysis/view.h"
 #include "profile/names.h"
 
@@ -8,34 +9,7 @@
 
 #define SCREEN_ROWS 25
 
-enum precision { HALF, SINGLE, DOUBLE, PRECISIONS };
 static const char *const precision_names[] = {"half", "single", "double"};
-
-/* Multiply-adds that an SM begins in a cycle. Halves go in pairs, which the counters count once. They do not
- * follow from a chip's generation, so a chip that is not listed has no peak, and nor has a 0. */
-static const struct {
-    int major, minor, lanes[PRECISIONS];
-} chips[] = {{3, 0, {0, 192, 0}},    {3, 5, {0, 192, 0}},    {3, 7, {0, 192, 0}},  {5, 0, {0, 128, 4}},
-             {5, 2, {0, 128, 4}},    {5, 3, {0, 128, 4}},    {6, 0, {0, 64, 32}},  {6, 1, {0, 128, 4}},
-             {6, 2, {0, 128, 4}},    {7, 0, {64, 64, 32}},   {7, 2, {0, 64, 0}},   {7, 5, {64, 64, 2}},
-             {8, 0, {128, 64, 32}},  {8, 6, {64, 128, 2}},   {8, 7, {0, 128, 0}},  {8, 9, {64, 128, 2}},
-             {9, 0, {128, 128, 64}}, {10, 0, {64, 128, 64}}, {10, 3, {0, 128, 0}}, {11, 0, {0, 128, 0}},
-             {12, 0, {64, 128, 2}},  {12, 1, {0, 128, 0}}};
-
-static int lanes(const struct device_row *device, enum precision precision)
-{
-    for (size_t i = 0; i < COUNT_OF(chips); i++)
-        if (chips[i].major == device->major && chips[i].minor == device->minor)
-            return chips[i].lanes[precision];
-    return 0;
-}
-
-static double peak_flops(const struct device_row *device, enum precision precision)
-{
-    if (!device || device->sms <= 0 || device->clock_khz <= 0 || !lanes(device, precision))
-        return NAN;
-    return 2e3 * lanes(device, precision) * (double)device->sms * (double)device->clock_khz;
-}
 
 static double peak_bytes(const struct device_row *device)
 {
@@ -83,7 +57,7 @@ static bool put_kernel(struct table *table, const struct profile *profile, const
     bool tensor = kernels_use_tensor_cores(group); /* The operation counters leave those out. */
     flops = tensor ? NAN : flops;
     double of_compute =
-        tensor ? counters[COUNTED_TENSOR_PERCENT] / 100 : flops / seconds / peak_flops(group->device, main);
+        tensor ? counters[COUNTED_TENSOR_PERCENT] / 100 : flops / seconds / peaks_plain(group->device, main);
     double of_memory = bytes / seconds / peak_bytes(group->device);
     bool placed = !isnan(of_compute + of_memory);
     table_int(table, group->total_ns);
@@ -93,7 +67,7 @@ static bool put_kernel(struct table *table, const struct profile *profile, const
     table_real(table, bytes > 0 ? flops / bytes : NAN);
     put_flops(table, flops / seconds);
     table_real(table, bytes / seconds);
-    table_real(table, tensor ? NAN : peak_flops(group->device, main));
+    table_real(table, tensor ? NAN : peaks_plain(group->device, main));
     table_real(table, peak_bytes(group->device));
     table_text(table, !placed ? NULL : of_memory >= of_compute ? "memory" : "compute");
     table_real(table, placed ? fmax(of_compute, of_memory) : NAN);
@@ -120,16 +94,16 @@ static void add_roofs(struct report *report, const struct kernel_groups *groups,
         if (!any || !group->device || idmap_get(&seen, group->device->id) != UNKNOWN)
             continue;
         idmap_put(&seen, group->device->id, 1);
-        if (!lanes(group->device, SINGLE))
+        if (isnan(peaks_plain(group->device, SINGLE)))
             report_note(report, NOTE_INFO,
                         "The peak arithmetic of GPU %" PRId64 " is not known, so its kernels have no roof.",
                         group->device->id);
         for (enum precision precision = 0; precision < PRECISIONS; precision++) {
             table_int(table, group->device->id);
             table_text(table, precision_names[precision]);
-            put_flops(table, peak_flops(group->device, precision));
+            put_flops(table, peaks_plain(group->device, precision));
             table_real(table, peak_bytes(group->device));
-            table_real(table, peak_flops(group->device, precision) / peak_bytes(group->device));
+            table_real(table, peaks_plain(group->device, precision) / peak_bytes(group->device));
         }
     }
     idmap_free(&seen);

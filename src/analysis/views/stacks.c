@@ -5,6 +5,7 @@
 #include "analysis/health.h"
 #include "analysis/view.h"
 #include "profile/names.h"
+#include "profile/operators.h"
 #include "profile/scan.h"
 
 #include <math.h>
@@ -23,7 +24,7 @@ struct node {
     struct node_key key;
     int64_t id, frame, depth, gpu_ns, calls;
     struct estimate time;
-    bool minor;
+    bool minor, has_layers;
 };
 
 struct tree {
@@ -52,10 +53,13 @@ static int64_t descend(struct tree *tree, int64_t from, int64_t frame)
     int64_t shown = stacks_shown(tree->profile, frame);
     const struct frame_row *row = &tree->profile->frames.at[shown];
     node = descend(tree, from, stacks_caller(tree->profile, shown));
+    struct node_key key = {node, ROW_FRAME, row->name, row->source, row->name ? 0 : row->address};
+    if (row->kind == FRAME_MODULE) /* Repeated layers are one. */
+        key = (struct node_key){node, ROW_FRAME, operators_folded_path(tree->profile, shown), 0, row->type};
     if (shown)
-        node = node_for(
-            tree, (struct node_key){node, ROW_FRAME, row->name, row->source, row->name ? 0 : row->address},
-            shown);
+        node = node_for(tree, key, shown);
+    if (shown && row->name != tree->profile->frames.at[tree->nodes.at[node].frame].name)
+        tree->nodes.at[node].has_layers = true;
     idmap_put(&tree->under_frame, slot, node);
     return node;
 }
@@ -83,6 +87,8 @@ static bool visit(void *context, const struct batch *batch)
 static char *name_of(const struct profile *profile, const struct node *node)
 {
     const char *direction = schema_label(ROW_COPY, COLUMN_INDEX(copy, kind), node->key.name);
+    if (node->has_layers)
+        return must_strdup(profile_string(profile, node->key.name));
     if (node->key.kind == ROW_FRAME)
         return stacks_function(profile, node->frame);
     if (node->key.kind == ROW_COPY)

@@ -39,6 +39,8 @@ static bool add_up(void *context, const struct batch *batch)
         const void *row = batch_row(batch, i);
         const struct work_row *work = row;
         const struct cpu_sample_row *sample = row;
+        if (batch->kind == ROW_CPU_SAMPLE && sample->idle > 0) /* Its thread may have been asleep. */
+            continue;
         struct issuer issuer =
             batch->kind == ROW_CPU_SAMPLE
                 ? (struct issuer){batch->kind, 0, sample->stack}

@@ -3,6 +3,7 @@
 #include "analysis/occupancy.h"
 #include "export/trace/lanes.h"
 #include "profile/filter.h"
+#include "profile/operators.h"
 #include "profile/scan.h"
 #include "tracks/kinds.h"
 #include "tracks/placer.h"
@@ -64,6 +65,15 @@ static const char *memory_title(int64_t kind)
     return titles[(uint64_t)kind < COUNT_OF(titles) ? kind : 0];
 }
 
+static void add_doer(struct walk *walk, struct doer doer)
+{
+    const struct profile *profile = walk->trace.profile;
+    add_text(&walk->slice, "shapes", stored(walk, profile->frames.at[doer.op].shapes));
+    add_text(&walk->slice, "dtype", stored(walk, profile->frames.at[doer.op].type));
+    add_text(&walk->slice, "module", stored(walk, operators_module_path(profile, doer.module)));
+    add_text(&walk->slice, "phase", doer.phase ? operators_phase_name(doer.phase) : "");
+}
+
 static void describe_kernel(struct walk *walk, const struct kernel_row *kernel)
 {
     struct slice *slice = &walk->slice;
@@ -114,6 +124,11 @@ static void describe_work(struct walk *walk, enum row_kind kind, const void *row
         slice->category = "gpu_memset";
         slice->name = lanes_text(&walk->trace, "Memset (%s)", memory_title(fill->memory_kind));
         add_bytes(slice, fill->bytes);
+    }
+    if (operators_exist(walk->trace.profile)) {
+        struct doer doer = operators_of_work(walk->trace.profile, work);
+        add_text(slice, "operator", stored(walk, walk->trace.profile->frames.at[doer.op].name));
+        add_doer(walk, doer);
     }
     add_real(slice, "sample weight", work_sampling(kind, row)->weight);
     add_int(slice, "excess subtracted ns", work_sampling(kind, row)->excess_ns);
@@ -202,6 +217,10 @@ static void describe(struct walk *walk, const struct placing *placing)
         describe_call(walk, placing->row);
     } else if (placing->kind == ROW_RANGE) {
         describe_range(walk, placing->row);
+    } else if (placing->kind == ROW_OPERATOR) {
+        slice->category = "cpu_op";
+        slice->name = stored(walk, placing->name);
+        add_doer(walk, operators_of(placing->profile, ((const struct operator_row *)placing->row)->stack));
     } else if (placing->kind == ROW_UNIFIED) {
         slice->category = "unified_memory";
         slice->name = LABEL(UNIFIED, unified, unified, kind);

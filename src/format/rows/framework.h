@@ -2,12 +2,10 @@
  * schema.h for the notation, and docs/format.md for how they fit together. */
 #pragma once
 
-/* What was hooked, such as "PyTorch 2.11". */
+/* What was hooked, such as "PyTorch". */
 #define OPS_FACT "ops"
 /* A level: the energy that a GPU has used, in joules, from any origin. */
 #define ENERGY_LEVEL "energy_joules"
-/* A native frame, at the end of a stack that was sampled while Python collected garbage. */
-#define COLLECTION_FRAME "garbage collection"
 
 enum tensor_action { TENSOR_ALLOCATE, TENSOR_RELEASE, TENSOR_FAILURE };
 #define TENSOR_ACTION_LABELS "allocate", "release", "failure"
@@ -18,7 +16,7 @@ enum tensor_action { TENSOR_ALLOCATE, TENSOR_RELEASE, TENSOR_FAILURE };
     C(end, END, "when it returned") \
     C(thread, INT, "thread id") \
     C(stack, FRAME, "the operator's own frame") \
-    C(captured, INT, "1 if its work went into a graph, and did not run")
+    C(captured, INT, "1 if its work went into a graph, and did not run", .role = HOLDS_DETAIL)
 
 #define TENSOR_COLUMNS(C, E) \
     C(time, TIME, "when it happened") \

@@ -115,5 +115,5 @@ enum overhead_kind {
     C(thread, INT, "thread id") \
     C(stack, FRAME, "innermost stack frame") \
     C(weight_ns, INT, "time that the sample stands for", .unit = VALUE_NS) \
-    C(idle, INT, "1 if it was taken only because the GPU was idle")
+    C(idle, INT, "1 if it was taken only because no CUDA call had been made for a while")
 /* clang-format on */

@@ -74,10 +74,9 @@ enum object_kind {
     OBJECT_CONTEXT,
     OBJECT_STREAM,
     OBJECT_CATEGORY,
-    OBJECT_TASK,   /* A thread, under the name that the system has for it. */
-    OBJECT_MODULE, /* The path of the module frames that have this id as their address. */
+    OBJECT_TASK, /* A thread, under the name that the system has for it. */
 };
-#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category", "task", "module"
+#define OBJECT_KIND_LABELS "process", "thread", "device", "context", "stream", "category", "task"
 
 /* clang-format off */
 #define PROCESS_COLUMNS(C, E) \
@@ -133,7 +132,7 @@ enum object_kind {
     C(name, STRING, "range text, function, operator, or a module's path") \
     C(source, STRING, "NVTX domain or source file") \
     C(line, INT, "source line") \
-    C(address, ADDRESS, "native frames: address within the program or library; modules: the id of their label") \
+    C(address, ADDRESS, "native frames: address within the program or library; modules without a path: a number that tells them apart") \
     C(module, STRING, "native frames: the program or library") \
     C(shapes, STRING, "operators: the sizes of each input") \
     C(type, STRING, "operators: the dtype of the first tensor; modules: the class") \

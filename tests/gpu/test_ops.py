@@ -29,7 +29,7 @@ def job_environment():
 
 
 def keep(folder):
-    if "OUT" in os.environ:
+    if "OUT" in os.environ and any(folder.iterdir()):
         shutil.copytree(folder, Path(os.environ["OUT"], "ops", folder.name), dirs_exist_ok=True)
 
 
@@ -150,7 +150,7 @@ def test_200_attaches_leave_the_losses_as_they_were():
         for number in range(200):
             options = ["-d", "200ms"] if number % 40 == 39 else ["-d", "5ms", "--light"]
             done = job.attach("profile", "--ops", "--hold-limit", "10s", *options)
-            assert done.status == 0 and "dormant" not in done.said, done.said
+            assert done.status == 0 and done.detached, done.said
         job.finish()
     stacks = Stacks()
     assert {"0", "1", "2", "3"} <= {stacks.module(stack) for (stack,) in sql("SELECT stack FROM kernel")}

@@ -84,13 +84,13 @@ def operators(number: int, start: int) -> str:
 
 
 def work(number: int, start: int, ns: int) -> str:
-    ids = f'"External id": {2 * number + 1}, "correlation": {number}'
+    ids = f'"External id": {2 * number + 1}, "correlation": {number + 100_000}'
     shape = (
         '"queued": 0, "device": 0, "context": 1, "stream": 7, "registers per thread": 32, "shared memory": 0'
     )
     shape += ', "blocks per SM": 7.75, "warps per SM": 31.03, "grid": [1024, 1, 1], "block": [128, 1, 1]'
-    flow = f'  {{\n    "ph": "%s", "id": {number}, "pid": %d, "tid": %d, "ts": %.3f,\n'
-    flow += '    "cat": "ac2g", "name": "ac2g"\n  }},\n'
+    flow = f'  {{\n    "ph": "%s", "id": {number + 100_000}, "pid": %d, "tid": %d, "ts": %.3f,\n'
+    flow += '    "cat": "ac2g", "name": "ac2g"\n  },\n'
     return (
         event("kernel", NAMES[number % len(NAMES)], True, start + 6000, ns, f"{ids}, {shape}")
         + flow % ("f", 0, 7, start / 1000 + 6)

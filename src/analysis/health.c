@@ -89,7 +89,7 @@ static void warn_of_losses(const struct profile *profile, struct report *report)
         [LOSS_RING_FULL] = "they came faster than they could be written; try --api none or a faster disk",
         [LOSS_CUPTI] = "CUPTI had no room for them",
         [LOSS_LIMIT] = "a limit of the recording was reached",
-        [LOSS_UNREADABLE] = "they were damaged in memory, or are of a kind that only a newer warpspy knows"};
+        [LOSS_UNREADABLE] = "they were damaged, or are of a kind that only a newer warpspy knows"};
     int64_t records[LOSS_ORIGIN + 1] = {0};
     vec_each (process, &profile->processes)
         vec_each (loss, &(*process)->losses)

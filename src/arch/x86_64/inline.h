@@ -12,7 +12,7 @@ static inline uint64_t arch_cycles(void)
 /* Compilers emit this only for newer processors. Older ones ignore it. */
 static inline void arch_prefetch_to_write(const void *address)
 {
-    __asm__("prefetchw %a0" : : "p"(address));
+    __asm__("prefetchw (%0)" : : "r"(address));
 }
 
 static inline char *arch_interrupted_address(const ucontext_t *context)

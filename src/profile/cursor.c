@@ -166,6 +166,8 @@ static size_t decode(struct cursor *cursor)
     if (cursor->finds_overlaps) {
         overlaps_find(&cursor->overlaps, (struct kernel_row *)cursor->rows, count);
         cursor->overlaps_end = count ? 0 : cursor->chunk + 1;
+        if (process->info.origin >= ORIGIN_TORCH && process->info.origin != ORIGIN_CHROME)
+            overlaps_ignore((struct kernel_row *)cursor->rows, count);
     }
     return count;
 }

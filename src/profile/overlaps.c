@@ -47,6 +47,12 @@ void overlaps_forget(struct overlaps *overlaps)
     *overlaps = (struct overlaps){0};
 }
 
+void overlaps_ignore(struct kernel_row *kernels, size_t count)
+{
+    for (struct kernel_row *kernel = kernels; kernel < kernels + count; kernel++)
+        kernel->overlap_ns = min64(kernel->overlap_ns, 0);
+}
+
 void overlaps_trim(struct kernel_row *kernels, size_t count)
 {
     for (struct kernel_row *kernel = kernels; kernel < kernels + count; kernel++)

@@ -32,5 +32,7 @@ void overlaps_find(struct overlaps *overlaps, struct kernel_row *kernels, size_t
 /* Frees it, and leaves it as new. */
 void overlaps_forget(struct overlaps *overlaps);
 
+/* Gives each kernel its whole time again, as other profilers do, whose files must give their figures. */
+void overlaps_ignore(struct kernel_row *kernels, size_t count);
 /* Moves each kernel's start past its overlap. */
 void overlaps_trim(struct kernel_row *kernels, size_t count);

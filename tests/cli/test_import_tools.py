@@ -77,6 +77,12 @@ def test_nsys_calls_ranges_and_operators():
     assert "neither CUDA nor NVTX (1), context switches (2)." in said(path)
 
 
+def test_kernels_that_overlap_keep_the_times_that_nsys_gives():
+    path = imports.nsys(changes="UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 4000 WHERE start = 6500")
+    assert sum(kernel["total_ns"] for kernel in report(path)["kernels"]) == 1500 + 3000 + 2000
+    assert sql("SELECT sum(gpu_ns) FROM kernel", path) == [(6500,)]
+
+
 def test_nsys_tables_and_columns_may_be_missing():
     changes = (
         "DROP TABLE TARGET_INFO_SESSION_START_TIME; ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP COLUMN gridY"
@@ -208,7 +214,10 @@ def test_other_peoples_files_give_their_totals():
     assert len(rows) > 20
     for row in rows:
         expected = tuple(int(row[key]) for key in ("kernels", "kernel_ns", "copies", "copy_bytes"))
-        assert sql(TOTALS, REFERENCE / "peer-files" / row["file"])[0][:4] == expected, row["file"]
+        path = REFERENCE / "peer-files" / row["file"]
+        assert sql(TOTALS, path)[0][:4] == expected, path
+        if not row["file"].startswith("nvprof"):
+            assert sum(kernel["total_ns"] for kernel in report(path)["kernels"]) == expected[1], path
 
 
 @needs_reference

@@ -71,8 +71,7 @@ static void place_node(enum row_kind kind, struct work_row *node, const struct r
     node->stream = replay->stream;
     node->range = replay->range;
     node->stack = node->stack ? node->stack : replay->stack;
-    ((struct sampling_row *)work_sampling(kind, node))->issued =
-        work_is_timed(AS_WORK(replay)) ? replay->start : replay->issued;
+    ((struct sampling_row *)work_sampling(kind, node))->issued = work_moment(ROW_REPLAY, replay);
 }
 
 size_t expand_nodes(const struct process *process, struct node_source *source, enum row_kind kind,

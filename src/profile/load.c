@@ -166,8 +166,8 @@ void profile_shift(struct profile *profile, struct process *process, int64_t ns)
     for (size_t number = 0; number < process->store->damaged.count; number++)
         place_chunk(profile, process, number, ns);
     vec_each (nodes, &process->store->node_chunks) {
-        nodes->head.first_time = process_chunk(process, nodes->stored)->first_time;
-        nodes->head.last_time = process_chunk(process, nodes->stored)->last_time;
+        cursor_shift(&nodes->head.first_time, ns);
+        cursor_shift(&nodes->head.last_time, ns);
     }
     cursor_shift(&process->info.time, ns);
     cursor_shift(&process->ending.time, ns);

@@ -149,9 +149,11 @@ static void lay_nodes(const struct updating *updating, struct node_chunk place, 
             *open = store->node_chunks.count;
             vec_push(&store->node_chunks, place);
         }
-        uint32_t *rows = &store->node_chunks.at[*open].head.rows;
-        uint32_t taken = (uint32_t)min64((int64_t)(nodes - place.node), CHUNK_MAX_ROWS - *rows);
-        *rows += taken;
+        struct chunk_head *head = &store->node_chunks.at[*open].head;
+        uint32_t taken = (uint32_t)min64((int64_t)(nodes - place.node), CHUNK_MAX_ROWS - head->rows);
+        head->rows += taken;
+        head->first_time = min64(head->first_time, place.head.first_time);
+        head->last_time = max64(head->last_time, place.head.last_time);
         place.node += taken;
     }
 }
@@ -162,14 +164,17 @@ static void lay_chunk(const struct updating *updating, size_t chunk, enum row_ki
     size_t open = SIZE_MAX;
     place.head.kind = (uint16_t)kind;
     place.head.rows = 0;
-    if (!cursor_begin(updating->cursor, chunk, COLUMN_BIT(work, graph)))
+    if (!cursor_begin(updating->cursor, chunk,
+                      COLUMN_BIT(replay, start) | COLUMN_BIT(replay, graph) | COLUMN_BIT(replay, issued)))
         return;
-    for (struct batch batch; cursor_next(updating->cursor, &batch) && has_room(updating);)
-        for (size_t i = 0; i < batch.count; i++, place.replay++)
-            lay_nodes(
-                updating, place,
-                graphs_nodes(&updating->store->graphs, AS_WORK(batch_row(&batch, i))->graph, kind)->count,
-                &open);
+    for (struct batch batch; cursor_next(updating->cursor, &batch) && has_room(updating);) {
+        const struct replay_row *replays = batch.rows;
+        for (size_t i = 0; i < batch.count; i++, place.replay++) {
+            place.head.first_time = place.head.last_time = work_moment(ROW_REPLAY, &replays[i]);
+            lay_nodes(updating, place, graphs_nodes(&updating->store->graphs, replays[i].graph, kind)->count,
+                      &open);
+        }
+    }
 }
 
 struct node_sums {

@@ -242,3 +242,12 @@ def test_the_second_version_of_the_format_still_reads():
     assert_complete(summary)
     later = report(*files_of(FIXTURES / "format-2")[1:])
     assert set(calls(later)) == {"kernel1", "kernel2"} and "whole/phase2" in ranges(later)
+
+
+def test_a_light_recordings_last_segment_knows_its_graph():
+    steps = "graph { launch=node,3,100us } repeat=12 { launch=k,300,2us replay=5 sync sleep=120ms }"
+    warpspy("run", "--light", *SMALL, "-o", "profile", *scripted(steps), env=standin())
+    assert calls(report("profile")) == {"node": 183, "k": 3600}
+    files = sorted(Path("profile").glob("*.wspy"), key=start_of)
+    part = report(*files[len(files) // 2 :])
+    assert 0 < calls(part)["node"] == 3 * part["replays"][0]["calls"] < 183

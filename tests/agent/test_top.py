@@ -89,6 +89,22 @@ def test_a_kernel_that_runs_on_is_pointed_out():
         terminal.showing("has ended.*status 0")
 
 
+def test_estimates_are_marked_and_replays_have_a_row():
+    steps = "graph { launch=node,3,1ms } until=stop { launch=often,2000,2us replay=4 sync }"
+    with target(steps) as job, Terminal(job.pid, size=(100, 24)) as terminal:
+        terminal.showing(r"busy [\d.]+% ±[\d.]+%.*Error.*\[graph replays, timed as a whole\]")
+        terminal.showing(r"% +±[\d.]+% [^\n]*often")
+
+
+def test_a_stuck_kernel_among_many_is_narrowed_down():
+    steps = "until=go { launch=a,90 launch=b,90 sync } launch=a,1,50s launch=b,200 until=stop _exit=0"
+    with target(steps) as job, Terminal(job.pid, size=(100, 24)) as terminal:
+        terminal.showing("launches/s.*±")
+        Path("go").touch()
+        terminal.showing(r"Unfinished for over [^\n]*: (a|one of [1-3]?\d launches), stream")
+        Path("stop").touch()
+
+
 def test_without_a_terminal_it_prints_the_list():
     with target() as job:
         listed = json.loads(warpspy("top", "--under", os.getpid(), "--format", "json").stdout)["processes"]

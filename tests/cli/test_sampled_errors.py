@@ -33,7 +33,11 @@ def outcomes(rows, truth, time="total_ns"):
 
 
 def coverage(found):
-    return statistics.mean(covered for covered, _ in found)
+    """`pytest -s` shows the figures."""
+    share = statistics.mean(covered for covered, _ in found)
+    width = statistics.median(error for _, error in found)
+    print(f"{share:.0%} of {len(found)} covered; median error ±{width:.0%}")
+    return share
 
 
 def made_up(program):

@@ -98,8 +98,10 @@ void graphs_drop_late_ends(const struct graphs *graphs, int64_t clock_shift, enu
         int64_t number = work->graph == UNKNOWN || !work_is_timed(work)
                              ? UNKNOWN
                              : idmap_get(&graphs->numbers, work->graph);
-        if (number == UNKNOWN || work->end - clock_shift - START_ERROR_NS <=
-                                     first_start_after(&graphs->all.at[number], work->start - clock_shift))
+        if (number == UNKNOWN ||
+            work->end - work->start - START_ERROR_NS <= graphs->all.at[number].shortest_ns ||
+            work->end - clock_shift - START_ERROR_NS <=
+                first_start_after(&graphs->all.at[number], work->start - clock_shift))
             continue;
         ((struct sampling_row *)work_sampling(kind, rows))->issued = work->start;
         work->start = work->end = UNKNOWN;

@@ -14,6 +14,7 @@ struct node_list {
 struct graph {
     int64_t id, replays;
     VEC(int64_t) starts; /* Of those replays, as stored and in order. Only where CUPTI times nodes. */
+    int64_t shortest_ns;
     struct node_list nodes[NODE_KIND_COUNT];
 };
 
@@ -36,8 +37,8 @@ void graphs_add_seen(struct graphs *graphs, enum row_kind kind, const void *row)
 /* Empty if the graph's nodes are not known. */
 const struct node_list *graphs_nodes(const struct graphs *graphs, int64_t id, enum row_kind kind);
 /* A replay that is not traced can still write its nodes' ends over those of one that was. A graph never
- * overlaps itself, so such nodes end within a later replay. This turns them into nodes that were only
- * counted. */
+ * overlaps itself, so such nodes outlast a whole replay, and end within a later one. This turns them into
+ * nodes that were only counted. */
 void graphs_drop_late_ends(const struct graphs *graphs, int64_t clock_shift, enum row_kind kind,
                            int64_t *rows, size_t count);
 void graphs_free(struct graphs *graphs);

@@ -34,6 +34,8 @@ static void see_replay(const struct updating *updating, const struct work_row *r
     if (!updating->has_timed_nodes || !work_is_timed(replay) ||
         (graph->starts.count && start < graph->starts.at[graph->starts.count - 1]))
         return;
+    graph->shortest_ns =
+        min64(graph->starts.count ? graph->shortest_ns : INT64_MAX, replay->end - replay->start);
     vec_push(&graph->starts, start);
     graphs->bytes += (int64_t)sizeof start;
     graphs->has_starts = true;

@@ -64,8 +64,9 @@ static struct file_kind identify_tables(sqlite3 *db)
             return databases[i].kind;
     const struct importer *importer = importers_by_tables(all_importers, db);
     if (!importer)
-        return (struct file_kind){"a SQLite database",
-                                  "it has neither nvprof's StringTable nor the StringIds of Nsight Systems"};
+        return (struct file_kind){
+            "a SQLite database",
+            "it is not an nvprof profile or an Nsight Systems export, having no StringTable or StringIds"};
     return (struct file_kind){importer->description, NULL, database_has_table(db, NVPROF_EXTRA_COUNTERS),
                               importer};
 }

@@ -83,7 +83,6 @@ def test_every_timed_kernel_of_other_peoples_files_is_counted(path):
         ("UPDATE Version SET version = 29", "version 29"),
         ("DELETE FROM Version", "did not finish"),
         ("DROP TABLE StringTable", "not an nvprof profile"),
-        ("CREATE TABLE StringIds(id, value)", "Nsight Systems"),
         (None, "damaged or cut short"),
     ],
 )

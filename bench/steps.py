@@ -145,6 +145,8 @@ class Job:
                     f"a replay: {ns / 1e3:.1f} µs; by the bare program's events, {self.replay_ns / 1e3:.1f}"
                 )
                 peers.verdict("they differ by", 100 * abs(ns / self.replay_ns - 1), 3, "%")
+        for runner in self.under(SAMPLE):
+            accuracy.check_kernels(runner.recorded, full)
         return [] if self.replay_ns else accuracy.check_kernels(self.light.recorded, full)
 
 

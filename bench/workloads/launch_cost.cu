@@ -1,8 +1,11 @@
 /* `launch_cost SOCKET`: warms up, connects, and on each turn replies with the nanoseconds that an empty
- * launch, a graph node and an NVTX range take. `launch_cost trivial` launches one kernel. `launch_cost long`
+ * launch, a graph node and an NVTX range take. `launch_cost trivial` launches one kernel. `launch_cost
+ * windows` prints pairs: a launch's nanoseconds with the profiler stopped, and started. `launch_cost long`
  * launches ten million, and prints its resident bytes after each million. */
 #include "common.cuh"
 
+#include <cuda_profiler_api.h>
+#include <initializer_list>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -77,6 +80,20 @@ static int take_turns(const char *path)
     return 0;
 }
 
+static int switch_windows()
+{
+    CHECK(cudaStreamCreate(&stream));
+    for (int round = 0; round < 50; round++) {
+        double ns[2];
+        for (int open : {round % 2, 1 - round % 2}) {
+            CHECK(open ? cudaProfilerStart() : cudaProfilerStop());
+            ns[open] = measure_warm(launch, LAUNCHES / 4);
+        }
+        printf("%f %f\n", ns[0], ns[1]);
+    }
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -85,6 +102,8 @@ int main(int argc, char **argv)
         measure(launch, 1);
         return 0;
     }
+    if (strcmp(argv[1], "windows") == 0)
+        return switch_windows();
     if (strcmp(argv[1], "long") != 0)
         return take_turns(argv[1]);
     for (int million = 0; million < 10; million++) {

@@ -27,12 +27,13 @@ const struct option_group recording_output_group = {
 const struct option_group recording_group = {
     "What is recorded",
     (const struct option_spec[]){
-        {"light", 0, NULL, "count every launch but time only a sample, for under 1%; needs no CUPTI"},
+        {"light", 0, NULL, "count every launch but time only a sample, at far less cost; needs no CUPTI"},
         {"duration", 'd', "TIME", "stop recording after this long, such as 10s; the program goes on"},
         {"api", 0, "work|all|none",
          "which CUDA calls to keep: those that do or await work (default), all, or none"},
         {"graphs", 0, "nodes|sample",
-         "time the nodes of every graph replay (default), or each replay and the nodes of a sample"},
+         "time the nodes of every graph replay (default), or, for run, each replay and the nodes of a "
+         "sample"},
         {"unified-memory", 0, "on|off",
          "migrations and page faults, where the system has them (default: on)"},
         {"stacks", 0, NULL, "tie GPU work to the Python line, or else the native code, that issued it"},

@@ -153,19 +153,11 @@ static void warn_of_missing_segments(const struct profile *profile, struct repor
     }
 }
 
-static void warn_of_sampled_graphs(const struct profile *profile, struct report *report)
+static void warn_of_uneven_graphs(const struct profile *profile, struct report *report)
 {
-    int64_t graphs = 0, late_ends = 0;
-    vec_each (process, &profile->processes) {
-        if (!filter_keeps_process(filter_of(profile), *process))
-            continue;
-        graphs += (*process)->uneven_graphs;
-        late_ends += (*process)->late_ends;
-    }
-    if (late_ends)
-        report_note(report, NOTE_WARNING,
-                    "CUPTI gave %s sampled node%s the end of a later replay, so those are only counted.",
-                    units_count(late_ends).text, units_plural(late_ends));
+    int64_t graphs = 0;
+    vec_each (process, &profile->processes)
+        graphs += filter_keeps_process(filter_of(profile), *process) ? (*process)->uneven_graphs : 0;
     if (graphs)
         report_note(
             report, NOTE_WARNING,
@@ -208,7 +200,7 @@ void health_warn(const struct profile *profile, struct report *report)
     warn_of_losses(profile, report);
     warn_of_damage(profile, report);
     warn_of_missing_segments(profile, report);
-    warn_of_sampled_graphs(profile, report);
+    warn_of_uneven_graphs(profile, report);
 }
 
 void health_inform(const struct profile *profile, struct report *report)

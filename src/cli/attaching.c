@@ -29,6 +29,10 @@ void attaching_options(const struct args *args, struct attach_options *options)
     if (replay && (strcasecmp(replay, "kernel") == 0 || strcasecmp(replay, "application") == 0))
         args_fail(args, "a running process is never replayed; counters that need several passes take turns, "
                         "as with --replay-mode rotate");
+    if (options->settings.graphs == GRAPHS_SAMPLED && !options->settings.light)
+        args_fail(args,
+                  "--graphs sample is only for `warpspy run`: CUPTI cannot safely be taken out after it. "
+                  "Use --light, which also times each replay as a whole");
     counting_settings(args, &options->settings);
     options->settings.duration_ns = 0; /* The watch keeps the time, for all processes together. */
     options->either_engine = !options->settings.light && !settings_need_cupti(&options->settings) &&

@@ -38,6 +38,7 @@ static struct cupti_abilities abilities_of(const struct cupti *cupti)
                                     .takes_append_mode = version >= CUPTI_12_8,
                                     .bears_refusal = version >= CUPTI_12_9,
                                     .switches_kernels_off = version >= CUPTI_13_0_1,
+                                    .wipes_graphs = version >= CUPTI_13_0_1 && version < CUPTI_13_3,
                                     .measures_outside_ranges = version >= CUPTI_13_0_1,
                                     .completes_in_place = version < CUPTI_13_6};
 }

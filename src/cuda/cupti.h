@@ -46,6 +46,7 @@ struct cupti_abilities {
     bool takes_append_mode;                /* In PM sampling's parameters. */
     bool bears_refusal;                    /* Of a buffer. Earlier versions crash. */
     bool switches_kernels_off;             /* Earlier versions can deadlock. */
+    bool wipes_graphs;                     /* Undocumented: see activity_pause_work. */
     bool measures_outside_ranges;          /* Earlier versions count nothing outside a pushed range. */
     bool completes_in_place;               /* Undocumented: see agent/cupti/buffers.c. */
 };

@@ -10,8 +10,6 @@
 #define BATCH_WORDS 3584 /* With the planes being read, this stays in a 32 KiB cache. */
 #define EXPANDED_KERNELS (BATCH_WORDS * sizeof(int64_t) / sizeof(struct kernel_row))
 #define MOST_RECALLED 4 /* Earlier chunks in which the kernels that a chunk overlaps are sought. */
-#define END_CHECK_COLUMNS \
-    (COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, graph) | COLUMN_BIT(work, flags))
 
 struct cursor {
     const struct profile *profile;
@@ -31,7 +29,7 @@ struct cursor {
     /* For a sampled process. */
     enum row_kind shown; /* The kind that batches have. */
     uint64_t wanted;     /* Of that kind. */
-    bool finds_strata, finds_unfinished, checks_ends;
+    bool finds_strata, finds_unfinished;
     struct node_source nodes;
     int64_t *expanded; /* BATCH_WORDS. */
     int64_t rows[BATCH_WORDS];
@@ -156,13 +154,10 @@ static size_t decode(struct cursor *cursor)
         if (cursor->floor)
             raise_times(cursor->rows + column, count, schema->field_count, cursor->floor);
     }
-    if (cursor->fresh && (cursor->kind == ROW_COUNTED ||
-                          (!cursor->finds_strata && !cursor->finds_unfinished && !cursor->checks_ends)))
+    if (cursor->fresh &&
+        (cursor->kind == ROW_COUNTED || (!cursor->finds_strata && !cursor->finds_unfinished)))
         cursor->columns &= ~columns_skip_constants(cursor->decoder);
     cursor->fresh = false;
-    if (cursor->checks_ends && KIND_BIT(cursor->kind) & WORK_KINDS)
-        graphs_drop_late_ends(&process->store->graphs, process->clock_shift, cursor->kind, cursor->rows,
-                              count);
     if (cursor->finds_overlaps) {
         overlaps_find(&cursor->overlaps, (struct kernel_row *)cursor->rows, count);
         cursor->overlaps_end = count ? 0 : cursor->chunk + 1;
@@ -210,7 +205,7 @@ static void recall_kernels(struct cursor *cursor, size_t chunk)
     overlaps_forget(&cursor->overlaps);
     while (count--)
         if (chunks[earlier[count]].head.last_time > chunks[chunk].head.first_time &&
-            begin(cursor, earlier[count], OVERLAPS_COLUMNS | END_CHECK_COLUMNS))
+            begin(cursor, earlier[count], OVERLAPS_COLUMNS))
             while (decode(cursor)) {
             }
 }
@@ -257,9 +252,6 @@ bool cursor_begin(struct cursor *cursor, size_t chunk, uint64_t columns)
     size_t stored = process->store->files.index.chunks.count;
     if (cursor->finds_strata && (chunk >= stored || !process->store->counted.at[chunk]))
         columns |= strata_columns(kind);
-    cursor->checks_ends = sampled && process->store->graphs.has_starts;
-    if (cursor->checks_ends)
-        columns |= END_CHECK_COLUMNS | SAMPLING_BIT(kind, issued);
     if (cursor->finds_unfinished)
         columns |= COLUMN_BIT(work, correlation) | COLUMN_BIT(work, context) | COLUMN_BIT(work, stream);
     if (sampled && !cursor->expanded)

@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 
-#define START_ERROR_NS 10000 /* Of a replay that is timed by events. */
-
 const enum row_kind graphs_row_kinds[NODE_KIND_COUNT] = {ROW_KERNEL, ROW_COPY, ROW_MEMSET};
 
 static enum node_kind node_kind_of(enum row_kind kind)
@@ -76,46 +74,11 @@ const struct node_list *graphs_nodes(const struct graphs *graphs, int64_t id, en
     return number == UNKNOWN ? &none : &graphs->all.at[number].nodes[node_kind_of(kind)];
 }
 
-/* INT64_MAX if there is none. */
-static int64_t first_start_after(const struct graph *graph, int64_t time)
-{
-    size_t low = 0, high = graph->starts.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (graph->starts.at[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < graph->starts.count ? graph->starts.at[low] : INT64_MAX;
-}
-
-void graphs_drop_late_ends(const struct graphs *graphs, int64_t clock_shift, enum row_kind kind,
-                           int64_t *rows, size_t count)
-{
-    for (; count--; rows += row_schemas[kind].field_count) {
-        struct work_row *work = (struct work_row *)rows;
-        int64_t number = work->graph == UNKNOWN || !work_is_timed(work)
-                             ? UNKNOWN
-                             : idmap_get(&graphs->numbers, work->graph);
-        if (number == UNKNOWN ||
-            work->end - work->start - START_ERROR_NS <= graphs->all.at[number].shortest_ns ||
-            work->end - clock_shift - START_ERROR_NS <=
-                first_start_after(&graphs->all.at[number], work->start - clock_shift))
-            continue;
-        ((struct sampling_row *)work_sampling(kind, rows))->issued = work->start;
-        work->start = work->end = UNKNOWN;
-        work->flags = max64(work->flags, 0) | WORK_COUNTED;
-    }
-}
-
 void graphs_free(struct graphs *graphs)
 {
-    vec_each (graph, &graphs->all) {
+    vec_each (graph, &graphs->all)
         for (size_t kind = 0; kind < NODE_KIND_COUNT; kind++)
             vec_free(&graph->nodes[kind].values);
-        vec_free(&graph->starts);
-    }
     vec_free(&graphs->all);
     idmap_free(&graphs->numbers);
     idmap_free(&graphs->known_nodes);

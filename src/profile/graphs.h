@@ -13,8 +13,6 @@ struct node_list {
 
 struct graph {
     int64_t id, replays;
-    VEC(int64_t) starts; /* Of those replays, as stored and in order. Only where CUPTI times nodes. */
-    int64_t shortest_ns;
     struct node_list nodes[NODE_KIND_COUNT];
 };
 
@@ -23,7 +21,6 @@ struct graphs {
     struct idmap numbers, known_nodes;
     VEC(struct graph) all;
     int64_t bytes;
-    bool has_starts;
 };
 
 /* The kind of row that each kind of node gives. */
@@ -36,9 +33,4 @@ void graphs_add_listed(struct graphs *graphs, const struct node_row *node);
 void graphs_add_seen(struct graphs *graphs, enum row_kind kind, const void *row);
 /* Empty if the graph's nodes are not known. */
 const struct node_list *graphs_nodes(const struct graphs *graphs, int64_t id, enum row_kind kind);
-/* A replay that is not traced can still write its nodes' ends over those of one that was. A graph never
- * overlaps itself, so such nodes outlast a whole replay, and end within a later one. This turns them into
- * nodes that were only counted. */
-void graphs_drop_late_ends(const struct graphs *graphs, int64_t clock_shift, enum row_kind kind,
-                           int64_t *rows, size_t count);
 void graphs_free(struct graphs *graphs);

@@ -61,7 +61,6 @@ struct process {
     struct progress *progress; /* NULL if no work is in doubt. See progress.h. */
     bool sampled;              /* Some work was counted and not timed, on purpose. */
     int64_t uneven_graphs;     /* Those whose sampled replays ran different nodes. */
-    int64_t late_ends;         /* Nodes whose times are left out: see graphs_drop_late_ends. */
     struct strata strata;
     struct process_store *store;
 };

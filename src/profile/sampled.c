@@ -15,7 +15,6 @@ struct updating {
     struct process_store *store;
     struct cursor *cursor;
     int64_t most_bytes;
-    bool has_timed_nodes;
 };
 
 static bool has_room(const struct updating *updating)
@@ -25,38 +24,18 @@ static bool has_room(const struct updating *updating)
     return (int64_t)bytes + updating->store->graphs.bytes <= updating->most_bytes;
 }
 
-static void see_replay(const struct updating *updating, const struct work_row *replay)
-{
-    struct graphs *graphs = &updating->store->graphs;
-    struct graph *graph = graphs_get(graphs, replay->graph);
-    int64_t start = replay->start - updating->process->clock_shift;
-    graph->replays++;
-    if (!updating->has_timed_nodes || !work_is_timed(replay) ||
-        (graph->starts.count && start < graph->starts.at[graph->starts.count - 1]))
-        return;
-    graph->shortest_ns =
-        min64(graph->starts.count ? graph->shortest_ns : INT64_MAX, replay->end - replay->start);
-    vec_push(&graph->starts, start);
-    graphs->bytes += (int64_t)sizeof start;
-    graphs->has_starts = true;
-}
-
 static void see_work(const struct updating *updating, enum row_kind kind, const void *row)
 {
     const struct work_row *work = row;
     if (kind == ROW_REPLAY)
-        see_replay(updating, work);
+        graphs_get(&updating->store->graphs, work->graph)->replays++;
     else if (work->graph != UNKNOWN)
         graphs_add_seen(&updating->store->graphs, kind, row);
     struct stratum *stratum = strata_add(&updating->process->strata, kind, row);
-    if (stratum && stratum->is_node && work_has_flag(work, WORK_COUNTED)) {
-        stratum->late_ends++;
-        updating->process->late_ends++;
-    } else if (stratum && work_has_flag(work, WORK_COUNTED)) {
+    if (stratum && work_has_flag(work, WORK_COUNTED))
         stratum->counted++;
-    } else if (stratum && !work_has_flag(work, WORK_DISTURBED)) {
+    else if (stratum && !work_has_flag(work, WORK_DISTURBED))
         stratum_add_sample(stratum, kind, row);
-    }
 }
 
 /* Some counted chunks, for one thread. */
@@ -193,9 +172,9 @@ static struct node_sums count_nodes(struct strata *strata, const struct graph *g
         for (size_t i = 0; i < graph->nodes[list].count; i++, sums.nodes++) {
             struct stratum *stratum =
                 strata_add(strata, kind, graph->nodes[list].values.at + i * row_schemas[kind].field_count);
-            stratum->counted = graph->replays + stratum->late_ends;
-            sums.fewest_samples = min64(sums.fewest_samples, stratum->sums.samples + stratum->late_ends);
-            sums.most_samples = max64(sums.most_samples, stratum->sums.samples + stratum->late_ends);
+            stratum->counted = graph->replays;
+            sums.fewest_samples = min64(sums.fewest_samples, stratum->sums.samples);
+            sums.most_samples = max64(sums.most_samples, stratum->sums.samples);
             sums.ns += stratum->sums.samples ? stratum->mean_ns : 0;
         }
     }
@@ -226,17 +205,13 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
     struct process_store *store = process->store;
     if (!process->sampled)
         return true;
-    struct updating updating = {process, store, cursor_open(profile, process), most_bytes,
-                                !process_is_light(profile, process)};
+    struct updating updating = {process, store, cursor_open(profile, process), most_bytes};
     struct folding folding = {profile, process};
     size_t first = store->sampled_chunks, end = store->sampled_chunks = store->counted.count;
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
-        if (process_chunk(process, chunk)->kind == ROW_REPLAY)
-            see_chunk(&updating, chunk);
-    for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
         if (store->counted.at[chunk])
             see_counted(&folding, chunk);
-        else if (KIND_BIT(process_chunk(process, chunk)->kind) & (WORK_KINDS | KIND_BIT(ROW_NODE)))
+        else if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
             see_chunk(&updating, chunk);
     fold_parts(&folding);
     for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)

@@ -36,7 +36,7 @@ struct stratum {
     bool is_node;
     int64_t family; /* The same for strata that differ only in size, or in their place in one graph. */
     double size;    /* Threads or bytes. */
-    int64_t counted, late_ends; /* For the latter, see graphs.h. */
+    int64_t counted;
     struct stratum_sums sums;
     struct stratum_resources resources;
 };

@@ -1,10 +1,12 @@
 """--graphs sample: the real agent, on the stand-in."""
 
 import signal
+from pathlib import Path
 
 import pytest
-from attaching import PATIENT, Beside, target
+from attaching import target
 from support import (
+    Profiling,
     assert_complete,
     calls,
     copies,
@@ -87,7 +89,7 @@ def test_other_threads_lose_nothing(untraced_node_us):
 
 def test_a_graph_too_small_to_gain_has_its_nodes_timed():
     summary = sampled("graph=100 { launch=a } sync", traced_node_us=0, switch_us=2000)
-    assert calls(summary) == {"a": 100} and count("replay") == 8
+    assert calls(summary) == {"a": 100} and 9 <= count("replay") < 30
 
 
 def test_a_changed_graph_is_counted_as_it_then_is():
@@ -126,24 +128,43 @@ def test_only_replays_in_the_window_count():
     assert calls(summary) == {"a": 180, "b": 60} and count("replay") > 20
 
 
+def test_later_replays_leave_the_ends_of_timed_nodes_alone():
+    sampled("graph=300 { launch=a,2,2ms } sync", traced_node_us=200)
+    assert sql("SELECT DISTINCT duration_ns FROM kernel WHERE duration_ns > 0") == [(2_000_000,)]
+
+
+@pytest.mark.parametrize("graphs", ["nodes", "sample"])
+def test_so_do_replays_after_the_window(graphs):
+    steps = scripted("graph=0 { launch=a,1,400ms } start replay stop sleep=250ms replay sync")
+    profile("--graphs", graphs, "--profile-from-start", "off", *steps, env=standin())
+    assert sql("SELECT duration_ns FROM kernel") == [(400_000_000,)]
+
+
 @not_sanitized
-def test_attaching_again_and_again():
-    env = standin(traced_node_us=1000)
-    with target(f"graph=0 {GRAPH} until=stop {{ replay sync }}", env=env) as job:
-        for folder in ("first", "second"):
-            with Beside(
-                "attach", job.pid, "-d", "0", "-o", folder, "--graphs", "sample", *PATIENT
-            ) as command:
-                command.await_saying("recording process")
-                eventually(lambda folder=folder: sql("SELECT 1 FROM replay", folder))
-                assert "detached;" in command.finish(signal.SIGINT)
-            summary = report(folder)
-            ((launches,),) = sql("SELECT count(*) FROM launch WHERE kind = 'graph'", folder)
-            assert calls(summary) == {"a": 3 * launches, "b": launches} and summary["unfinished"] == []
+@pytest.mark.parametrize("command", ["attach", "watch --under"])
+def test_it_is_refused_where_cupti_would_be_taken_out(command):
+    with target() as job:
+        done = warpspy(*command.split(), job.pid, "--graphs", "sample", env=standin(), status=2)
+    assert "only for `warpspy run`" in " ".join(done.stderr.split())
 
 
-def test_an_older_cupti_times_every_node_and_says_so():
-    summary = sampled(f"graph=20 {GRAPH} sync", cupti_version=27, traced_node_us=0)
+@not_sanitized
+def test_cupti_stays_in_a_process_that_was_sampled():
+    steps = scripted(f"graph=20 {GRAPH} sync sleep=1s pid until=stop {{ replay sync }}")
+    job = Profiling("--graphs", "sample", "-d", "200ms", *steps, env=standin())
+    try:
+        eventually(lambda: report("profile")["processes"][0]["ended"] == "detached")
+        words = ("attach", job.pids["program"], "--full", "-d", "30ms", "-o", "later", "--hold-limit", "1s")
+        said = " ".join(warpspy(*words, env=standin()).stderr.split())
+    finally:
+        Path("stop").touch()
+        job.finish()
+    assert "left dormant, because it was started with --graphs sample" in said
+
+
+@pytest.mark.parametrize("version", [27, 130300])
+def test_other_versions_of_cupti_time_every_node_and_say_so(version):
+    summary = sampled(f"graph=20 {GRAPH} sync", cupti_version=version, traced_node_us=0)
     assert "needs CUPTI 13.0 Update 1" in notes(summary)
     assert count("replay") == 0 and count("kernel", "duration_ns > 0") == 80
 

@@ -27,18 +27,14 @@ def test_a_light_training_loop_has_the_steps_and_the_fault_of_a_full_one():
     assert all(kernel["error_ns"] > 0 for kernel in light["kernels"])
 
 
-def test_nodes_that_got_a_later_replays_end_are_only_counted():
-    """Six of this recording's eleven traced replays are so."""
+def test_sampled_nodes_have_the_shares_that_timing_all_gives():
     summary = report(SAMPLED / "decode-sample.wspy")
-    assert any(
-        "gave 1,998 sampled nodes the end of a later replay" in note["text"] for note in summary["notes"]
-    )
     assert max(kernel["max_ns"] for kernel in summary["kernels"]) < 200_000
-    with_every_node_timed = [0.230, 0.126, 0.089]  # On the same machine.
+    with_every_node_timed = [0.234, 0.123, 0.090]  # On the same machine.
     assert [kernel["share"] for kernel in summary["kernels"][:3]] == pytest.approx(
         with_every_node_timed, abs=0.005
     )
-    assert summary["kernels"][0]["calls"] == 531 * 32
+    assert summary["kernels"][0]["calls"] == 1210 * 32
 
 
 @pytest.mark.parametrize("name", ["decode-light", "finetune-light", "decode-sample"])

@@ -8,7 +8,7 @@ import pytest
 from attaching import WITHOUT_PTRACE
 from counters import holding_counters
 from peers.jobs import COMMANDS, STEADY, Job
-from support import AGENT, SCRIPTS, calls, environment, python_with, report, sql
+from support import AGENT, PROGRAMS, SCRIPTS, calls, environment, python_with, report, sql
 
 # Other tests share the GPU and the driver's locks, so these allow for slow turns.
 PATIENT = ("--hold-limit", "10s")
@@ -95,6 +95,17 @@ def test_a_server_that_replays_graphs_is_attached_without_ptrace_too(mode):
             done, _ = visit(job, "200ms", *PATIENT)
             assert done.detached, done.said
             assert sql(NODES_WITHOUT_THEIR_LAUNCH) == [], number
+        job.finish()
+
+
+def test_a_graph_that_was_made_during_an_attach_runs_on_after_it():
+    with Job(PROGRAMS / "replayed", "serving") as job, ThreadPoolExecutor() as pool:
+        job.await_ready()
+        attach = pool.submit(visit, job, "3s", "--full", *PATIENT)
+        job.await_recording("profile")
+        job.read()
+        done, summary = attach.result()
+        assert done.detached and calls(summary)["hold"] > 0, done.said
         job.finish()
 
 

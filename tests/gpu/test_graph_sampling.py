@@ -1,18 +1,26 @@
 """--graphs sample on a real GPU. programs/replayed.cu states the answers."""
 
 import pytest
-from peers.jobs import STEADY, Job
-from support import PROGRAMS, assert_complete, calls, cupti_of, profile, report, run, sql
+from support import PROGRAMS, assert_complete, calls, cupti_of, profile, run, sql
 
 REPLAYED = PROGRAMS / "replayed"
 NODES = 200
 
 
+def assert_nodes_end_before_later_replays():
+    """Nothing but its own replay may write a node's end, though CUPTI leaves it where the graph has it."""
+    for kind in ("kernel", "copy", "memset"):
+        query = f"""SELECT count(*) FROM {kind} WHERE graph IS NOT NULL AND duration_ns IS NULL
+                    AND correlation NOT IN (SELECT correlation FROM replay)"""
+        assert sql(query) == [(0,)]
+
+
 def sampled(mode):
     done, summary = profile("--graphs", "sample", REPLAYED, mode)
-    if cupti_of(summary) < (13, 0, 1):
-        pytest.skip("this CUPTI cannot be switched off")
+    if not (13, 0, 1) <= cupti_of(summary) < (13, 3):
+        pytest.skip("this CUPTI times every node")
     assert_complete(summary)
+    assert_nodes_end_before_later_replays()
     return done, summary
 
 
@@ -26,6 +34,8 @@ def test_replays_take_as_long_as_without_the_profiler():
     _, summary = sampled("timed")
     assert calls(summary)["node"] == 1000 * NODES and 950 < wholes() < 1000
     assert sql("SELECT avg(duration_ns) FROM replay")[0][0] == pytest.approx(bare_ns, rel=0.05)
+    for kind in ("kernel", "copy", "memset"):
+        assert sql(f"SELECT max(duration_ns) FROM {kind} WHERE graph IS NOT NULL")[0][0] < bare_ns / 4
 
 
 def test_other_threads_lose_nothing():
@@ -60,16 +70,4 @@ def test_a_reset_with_replays_queued():
 def test_conditional_nodes_are_all_timed():
     _, summary = sampled("conditional")
     assert wholes() == 0 and any("conditional graph node" in note["text"] for note in summary["notes"])
-    assert sql("SELECT count(DISTINCT correlation) FROM kernel WHERE duration_ns > 0") == [(400,)]
-
-
-def test_attaching_again_and_again():
-    with Job(STEADY, "threads") as job:
-        job.await_ready()
-        for _ in range(3):
-            done = job.attach("profile", "-d", "200ms", "--graphs", "sample", "--hold-limit", "10s")
-            assert done.status == 0 and done.detached, done.said
-            summary = report("profile")
-            assert set(calls(summary)) == {"add", "add_in_graph"}
-            assert [(each["untimed"], each["dropped"]) for each in summary["processes"]] == [(0, 0)]
-        job.finish()
+    assert calls(summary)["node"] == 1000

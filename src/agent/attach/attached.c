@@ -8,6 +8,7 @@
 #include "agent/cupti/engine.h"
 #include "agent/cupti/flusher.h"
 #include "agent/cupti/loaded.h"
+#include "agent/cupti/replays.h"
 #include "agent/feature.h"
 #include "agent/features/obstacles.h"
 #include "agent/light/engine.h"
@@ -111,6 +112,8 @@ static bool await_idle_gpu(void)
 
 bool attached_finalize(struct error *err)
 {
+    if (replays_were_ever_sampled())
+        return error_set(err, "it was started with --graphs sample");
     if (!no_capture(err))
         return false;
     /* Host functions and waits for a value leave no record, and may be waiting for one of the held threads.

@@ -13,11 +13,14 @@
 
 #define HOLD_PATIENCE_NS (2 * NS_PER_S)
 #define TURN_PATIENCE_NS (500 * NS_PER_MS)
+#define LINGER_NS (100 * NS_PER_MS)
 #define RESTING_PERIOD_MS 1000
 #define KIND(name) CUPTI_ACTIVITY_KIND_##name
 
 static pthread_mutex_t kinds_lock = PTHREAD_MUTEX_INITIALIZER; /* Never taken in a callback for buffers. */
 static int serial_requests;
+static int64_t lingering_since;
+static _Atomic int64_t last_replay; /* Its correlation. */
 static _Atomic bool overlapping, tracing_work;
 static _Atomic int64_t last_flush;
 static _Atomic int flushes, holds; /* Under way. */
@@ -71,6 +74,8 @@ bool activity_prepare(struct error *err)
     overlapping = false;
     convert_reset();
     serial_requests = 0;
+    lingering_since = 0;
+    last_replay = UNKNOWN;
     atomic_store(&holds, 0);
     atomic_store(&last_flush, timebase_now());
     set_attributes();
@@ -171,30 +176,68 @@ static bool switch_work(bool on, struct error *err)
                      cupti_error(&cupti, result));
 }
 
+void activity_note_replay(int64_t correlation)
+{
+    atomic_store_explicit(&last_replay, correlation, memory_order_relaxed);
+}
+
 bool activity_trace_work(bool on, struct error *err)
 {
     pthread_mutex_lock(&kinds_lock);
-    bool switched = switch_work(on, err);
+    bool linger = !on && tracing_work && last_replay != UNKNOWN;
+    lingering_since = !linger ? 0 : lingering_since ? lingering_since : clock_steady();
+    bool switched = linger || switch_work(on, err);
     pthread_mutex_unlock(&kinds_lock);
     return switched;
 }
 
-void activity_pause_work(bool pause)
+static void stop_tracing_work(void)
+{
+    struct error unused;
+    switch_work(false, &unused);
+    lingering_since = 0;
+    last_replay = UNKNOWN;
+}
+
+void activity_after_fetch(int64_t began, bool idle)
 {
     pthread_mutex_lock(&kinds_lock);
-    CUptiResult (*turn)(CUpti_ActivityKind) = pause ? cupti.cuptiActivityDisable : cupti.cuptiActivityEnable;
-    for (size_t i = 0; tracing_work && i < COUNT_OF(transfer_kinds); i++)
-        turn(transfer_kinds[i]);
-    CUptiResult result = tracing_work ? turn(kernel_kind()) : CUPTI_SUCCESS;
+    bool passed = began - lingering_since > LINGER_NS && convert_counts().last_timed > last_replay;
+    if (lingering_since && began > lingering_since && (idle || passed))
+        stop_tracing_work();
     pthread_mutex_unlock(&kinds_lock);
-    if (!pause)
-        note_missing(SEVERITY_FAILURE, "later kernels", result);
+}
+
+void activity_pause_work(bool wiping)
+{
+    pthread_mutex_lock(&kinds_lock);
+    if (tracing_work) {
+        if (wiping)
+            cupti.cuptiActivityDisable(kernel_kind());
+        disable_each(transfer_kinds, COUNT_OF(transfer_kinds));
+        if (wiping)
+            cupti.cuptiActivityEnable(KIND(MEMSET));
+        else
+            cupti.cuptiActivityDisable(kernel_kind());
+    }
+    pthread_mutex_unlock(&kinds_lock);
+}
+
+void activity_resume_work(void)
+{
+    pthread_mutex_lock(&kinds_lock);
+    for (size_t i = 0; tracing_work && i < COUNT_OF(transfer_kinds); i++)
+        cupti.cuptiActivityEnable(transfer_kinds[i]);
+    CUptiResult result = tracing_work ? cupti.cuptiActivityEnable(kernel_kind()) : CUPTI_SUCCESS;
+    pthread_mutex_unlock(&kinds_lock);
+    note_missing(SEVERITY_FAILURE, "later kernels", result);
 }
 
 void activity_disable(void)
 {
-    struct error unused;
-    activity_trace_work(false, &unused);
+    pthread_mutex_lock(&kinds_lock);
+    stop_tracing_work();
+    pthread_mutex_unlock(&kinds_lock);
     disable_each(object_kinds, COUNT_OF(object_kinds));
     disable_each(other_kinds, COUNT_OF(other_kinds));
 }

@@ -11,8 +11,15 @@ void activity_ask_nvlink(void);
 void activity_on_cuda_ready(void);
 /* Kernels, copies and memsets. Before CUPTI 13.0.1 switching them off can deadlock, so they then stay on. */
 bool activity_trace_work(bool on, struct error *err);
-/* Switches them off and on again, if they are wanted at all. Only for pause.c. */
-void activity_pause_work(bool pause);
+/* With all of them off, a graph's nodes still write their ends where its last traced launch had them written,
+ * and spoil those records if they are unread. So after replays, they stay on until a later fetch has those.
+ */
+void activity_note_replay(int64_t correlation);
+void activity_after_fetch(int64_t began, bool idle);
+/* For pause.c: off and on again, if they are wanted at all. With `wiping`, memsets alone are then switched
+ * on, and a graph that is launched so forgets where it wrote its ends. */
+void activity_pause_work(bool wiping);
+void activity_resume_work(void);
 /* Ends the `concurrent` setting's serialisation. False if it has ended already. */
 bool activity_let_kernels_overlap(void);
 /* While any request stands, kernels are timed one by one and from outside. Concurrent tracing adds code to

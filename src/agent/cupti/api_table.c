@@ -116,6 +116,8 @@ static bool does_work(const char *action)
 
 static enum api_role role_of(bool driver, const char *action)
 {
+    if (text_equals(action, "GraphConditionalHandleCreate"))
+        return ROLE_GRAPH_CONDITION;
     if (!driver)
         return text_starts(action, "GetError") || text_equals(action, "CreateChannelDesc") ? ROLE_NO_RESULT
                                                                                            : ROLE_OTHER;
@@ -163,9 +165,10 @@ static size_t enable_domain(CUpti_CallbackDomain domain)
         /* The driver's working calls are followed even when unlisted, for launches, waits and ranges. */
         bool followed = function->does_work || function->role == ROLE_CONTEXT ||
                         function->role == ROLE_CONTEXT_END ||
-                        (function->role == ROLE_GRAPH_CHANGE && agent.settings.graphs == GRAPHS_SAMPLED) ||
                         (function->role == ROLE_QUERY && waits_include_queries());
-        if (function->listed || (driver && followed))
+        bool shapes_graph = function->role == ROLE_GRAPH_CHANGE || function->role == ROLE_GRAPH_CONDITION;
+        if (function->listed || (driver && followed) ||
+            (shapes_graph && agent.settings.graphs == GRAPHS_SAMPLED))
             enabled += cupti.cuptiEnableCallback(1, cupti_subscriber, domain, id) == CUPTI_SUCCESS;
     }
     return enabled;

@@ -6,7 +6,8 @@
 enum api_role {
     ROLE_OTHER,
 
-    ROLE_NO_RESULT, /* It returns something other than an error code. */
+    ROLE_NO_RESULT,       /* It returns something other than an error code. */
+    ROLE_GRAPH_CONDITION, /* Makes what a conditional node needs. */
     /* The rest are given to driver functions alone, which the runtime calls too. */
     ROLE_LAUNCH,
     ROLE_LAUNCH_EX,

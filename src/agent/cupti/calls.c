@@ -102,6 +102,8 @@ static void on_launch(struct thread *thread, const struct api_function *function
             row->range = call->range = range_stack_path(thread);
             note_origin(thread, data->correlationId);
         }
+        if (graph)
+            activity_note_replay(row->correlation);
         if (graph && replays_sampled)
             replays_before(thread, function, &launch);
         if (agent.settings.gpu)
@@ -280,7 +282,7 @@ static void on_api(struct thread *thread, CUpti_CallbackDomain domain, CUpti_Cal
     }
     if (thread->in_call)
         on_role(thread, function, data);
-    if (replays_sampled && domain == CUPTI_CB_DOMAIN_DRIVER_API)
+    if (replays_sampled && (domain == CUPTI_CB_DOMAIN_DRIVER_API || function->role == ROLE_GRAPH_CONDITION))
         replays_on_call(thread, function, data);
     FEATURES_CALL(active_features, call, domain, id, data);
     if (!entering && thread->in_call && thread->call_domain == domain && thread->slot->call.callback == id)
@@ -294,8 +296,6 @@ static void on_graph_node(struct thread *thread, CUpti_CallbackId id, const CUpt
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && thread->launching &&
         (thread->launch.kind == LAUNCH_KERNEL || graph->nodeType == CU_GRAPH_NODE_TYPE_GRAPH))
         thread->captured = true;
-    if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && replays_sampled)
-        replays_on_node(graph->nodeType);
     if (!cupti.cuptiGetGraphNodeId || cupti.cuptiGetGraphNodeId(graph->node, &node) != CUPTI_SUCCESS)
         return;
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {

@@ -15,7 +15,7 @@
 /* On a cache line of their own, or each record would take it from the threads that launch. */
 static struct {
     _Alignas(64) _Atomic int64_t single_kernels;
-    _Atomic int64_t records, contexts;
+    _Atomic int64_t records, contexts, last_timed;
 } counts;
 static _Atomic bool said_serial;
 
@@ -63,6 +63,8 @@ static bool starts_before_its_call(const struct work_row *work)
 /* Starts a row with the shared columns; false if the work lies outside the window. */
 static bool begin_row(enum row_kind kind, void *row, struct work_row work)
 {
+    if (work.end != UNKNOWN)
+        atomic_store_explicit(&counts.last_timed, work.correlation, memory_order_relaxed);
     if (!origins_apply(&work, true))
         return false;
     if (starts_before_its_call(&work))
@@ -343,7 +345,7 @@ void convert_pending(const CUpti_Activity *record, CUpti_ActivityKind kind)
 struct convert_counts convert_counts(void)
 {
     return (struct convert_counts){atomic_load(&counts.single_kernels), atomic_load(&counts.records),
-                                   atomic_load(&counts.contexts)};
+                                   atomic_load(&counts.contexts), atomic_load(&counts.last_timed)};
 }
 
 void convert_reset(void)
@@ -351,5 +353,6 @@ void convert_reset(void)
     atomic_store(&counts.single_kernels, 0);
     atomic_store(&counts.records, 0);
     atomic_store(&counts.contexts, 0);
+    atomic_store(&counts.last_timed, 0);
     atomic_store(&said_serial, false);
 }

@@ -14,6 +14,7 @@ struct convert_counts {
     int64_t single_kernels; /* Rows of finished kernels outside graphs. */
     int64_t work_records;   /* Of kernels, copies and memsets, kept or not. */
     int64_t contexts;
+    int64_t last_timed; /* The correlation of the last of those records that had times. */
 };
 struct convert_counts convert_counts(void);
 void convert_reset(void);

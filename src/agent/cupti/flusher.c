@@ -8,6 +8,7 @@
 #include "agent/session/session.h"
 #include "agent/session/ticker.h"
 #include "agent/session/window.h"
+#include "base/clock.h"
 
 bool flusher_gpu_idle(void)
 {
@@ -17,7 +18,9 @@ bool flusher_gpu_idle(void)
 static bool fetch(bool last)
 {
     waits_tick();
+    int64_t began = clock_steady();
     bool idle = flusher_gpu_idle();
+    activity_after_fetch(began, idle);
     if (!idle && last)
         activity_flush(true);
     if (window_is_open())

@@ -16,7 +16,8 @@ struct graph {
     int64_t id;
     bool unsettled;          /* Replays with this id may differ, so none is timed as a whole. */
     int64_t replays, wholes; /* With this id, since the last change. */
-    int64_t shortest_ns[2];  /* Of its calls: with the nodes timed, and as a whole. */
+    bool wiped;
+    int64_t trials, shortest_ns[LAUNCH_PAUSED + 1]; /* Of its calls. */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,7 +41,7 @@ static struct graph *add(uint32_t key)
     struct graph *graph = malloc(sizeof *graph);
     if (!graph)
         return NULL;
-    *graph = (struct graph){key, key, .shortest_ns = {INT64_MAX, INT64_MAX}};
+    *graph = (struct graph){key, key, .shortest_ns = {INT64_MAX, INT64_MAX, INT64_MAX}};
     if (tsearch(graph, &graphs, by_key))
         return graph;
     free(graph);
@@ -50,7 +51,8 @@ static struct graph *add(uint32_t key)
 /* Switching CUPTI off and on costs as much as timing some tens of nodes. */
 static bool is_too_small(const struct graph *graph)
 {
-    return graph->wholes >= TRIAL_REPLAYS && graph->shortest_ns[true] >= graph->shortest_ns[false];
+    return graph->trials >= TRIAL_REPLAYS &&
+           graph->shortest_ns[LAUNCH_PAUSED] >= graph->shortest_ns[LAUNCH_TRACED];
 }
 
 static struct choice choose(struct graph *graph, bool may_be_whole)
@@ -61,9 +63,11 @@ static struct choice choose(struct graph *graph, bool may_be_whole)
         graph->replays = 0;
     }
     if (!may_be_whole || graph->unsettled || is_too_small(graph))
-        return (struct choice){graph->id, false, 1};
+        return (struct choice){graph->id, LAUNCH_TRACED, 1};
     int64_t one_in = min64(1 + graph->replays / 2, RAREST);
-    return (struct choice){graph->id, rand_r(&seed) % one_in != 0, one_in};
+    if (rand_r(&seed) % one_in == 0)
+        return (struct choice){graph->id, LAUNCH_TRACED, one_in};
+    return (struct choice){graph->id, graph->wiped ? LAUNCH_PAUSED : LAUNCH_WIPING, 1};
 }
 
 struct choice graph_choice_make(uint32_t key, bool may_be_whole)
@@ -71,20 +75,33 @@ struct choice graph_choice_make(uint32_t key, bool may_be_whole)
     pthread_mutex_lock(&lock);
     struct graph *graph = find(key);
     graph = graph ? graph : add(key);
-    struct choice choice = graph ? choose(graph, may_be_whole) : (struct choice){key, false, 1};
+    struct choice choice = graph ? choose(graph, may_be_whole) : (struct choice){key, LAUNCH_TRACED, 1};
+    if (graph)
+        graph->wiped = false; /* Until it is known how the launch went. */
     pthread_mutex_unlock(&lock);
     return choice;
 }
 
-void graph_choice_note(uint32_t key, bool whole, int64_t call_ns)
+void graph_choice_note(uint32_t key, enum launching how, bool untraced, int64_t call_ns)
 {
     pthread_mutex_lock(&lock);
     struct graph *graph = find(key);
     if (graph) {
         graph->replays++;
-        graph->wholes += whole;
-        graph->shortest_ns[whole] = min64(graph->shortest_ns[whole], call_ns);
+        graph->wholes += how != LAUNCH_TRACED;
+        graph->trials += how == LAUNCH_PAUSED;
+        graph->wiped = untraced;
+        graph->shortest_ns[how] = min64(graph->shortest_ns[how], call_ns);
     }
+    pthread_mutex_unlock(&lock);
+}
+
+void graph_choice_on_unseen_launch(uint32_t key)
+{
+    pthread_mutex_lock(&lock);
+    struct graph *graph = find(key);
+    if (graph)
+        graph->wiped = false;
     pthread_mutex_unlock(&lock);
 }
 

@@ -12,6 +12,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int pauses;
+static bool shared; /* More calls may join the pause. */
 /* Each side sets its own and then reads the other's, so at least one sees the other. */
 static _Atomic bool paused;
 static _Atomic int forbidding;
@@ -20,14 +21,14 @@ void pause_reset(void)
 {
     pauses = 0;
     forbidding = 0;
-    paused = false;
+    paused = shared = false;
 }
 
 static void resume(void)
 {
     if (paused)
-        activity_pause_work(false);
-    paused = false;
+        activity_resume_work();
+    paused = shared = false;
 }
 
 void pause_forbid(void)
@@ -52,24 +53,27 @@ bool pause_is_allowed(void)
     return !forbidding;
 }
 
-bool pause_begin(void)
+bool pause_begin(bool wiping)
 {
     pthread_mutex_lock(&lock);
     bool was_paused = atomic_exchange(&paused, true);
-    /* A call whose pause was ended for it is leaving records now. */
-    bool allowed = !forbidding && (was_paused || !pauses);
-    if (!allowed)
+    bool allowed = !forbidding && (!pauses || (shared && !wiping));
+    if (!allowed) {
         paused = was_paused;
-    else if (!pauses++)
-        activity_pause_work(true);
+    } else if (!pauses++) {
+        activity_pause_work(wiping);
+        shared = !wiping;
+    }
     pthread_mutex_unlock(&lock);
     return allowed;
 }
 
-void pause_end(void)
+bool pause_end(void)
 {
     pthread_mutex_lock(&lock);
+    bool lasted = paused;
     if (!--pauses)
         resume();
     pthread_mutex_unlock(&lock);
+    return lasted;
 }

@@ -13,6 +13,7 @@ void pause_forbid(void);
 void pause_allow(void);
 
 bool pause_is_allowed(void);
-/* False if it is not allowed after all. Otherwise the call may still leave a few records. */
-bool pause_begin(void);
-void pause_end(void);
+/* False if it is not allowed after all. For `wiping`, see activity_pause_work. */
+bool pause_begin(bool wiping);
+/* False if another thread has ended it, so that the call may have left records. */
+bool pause_end(void);

@@ -8,15 +8,17 @@
 #define EVERY_NODE "every node of every graph replay is timed"
 
 bool replays_sampled;
-static _Atomic bool nodes_vary;
+static _Atomic bool nodes_vary, ever_sampled;
 
 static bool can_sample(struct error *err)
 {
     const struct settings *settings = &agent.settings;
     if (*settings->metrics || settings->pc_sampling || !settings->concurrent)
         return error_set(err, "it does not go with counters, PC sampling or serialised kernels");
-    if (!cupti.can.switches_kernels_off || !cupti.cuptiGetGraphExecId || !cupti.cuptiGetDeviceId)
-        return error_set(err, "it needs CUPTI 13.0 Update 1 or later. --light needs none");
+    if (agent.origin == ORIGIN_ATTACH)
+        return error_set(err, "it is not safe in a process that warpspy must leave again. --light is");
+    if (!cupti.can.wipes_graphs || !cupti.cuptiGetGraphExecId || !cupti.cuptiGetDeviceId)
+        return error_set(err, "it needs CUPTI 13.0 Update 1 to 13.2. --light needs none");
     return stopwatch_open(err);
 }
 
@@ -29,9 +31,15 @@ void replays_start(void)
         record_notice(SEVERITY_WARNING, EVERY_NODE " in spite of --graphs sample: %s", err.text);
     if (replays_sampled)
         record_fact(GRAPHS_FACT, GRAPHS_SAMPLE);
+    ever_sampled |= replays_sampled;
     nodes_vary = false;
     pause_reset();
     graph_choice_reset();
+}
+
+bool replays_were_ever_sampled(void)
+{
+    return ever_sampled;
 }
 
 void replays_stop(void)
@@ -40,8 +48,10 @@ void replays_stop(void)
         stopwatch_close();
 }
 
-static uint32_t id_of(CUgraphExec graph)
+/* Of a call that launches or changes one, it is the first argument. 0 if it is unknown. */
+static uint32_t graph_of(const CUpti_CallbackData *data)
 {
+    CUgraphExec graph = *(const CUgraphExec *)data->functionParams;
     uint32_t id;
     return graph && cupti.cuptiGetGraphExecId(graph, &id) == CUPTI_SUCCESS ? id : 0;
 }
@@ -75,34 +85,33 @@ void replays_before(struct thread *thread, const struct api_function *function,
 {
     struct replay_call *replay = &thread->replay;
     uint32_t correlation = launch->data->correlationId;
-    *replay =
-        (struct replay_call){id_of(((const cuGraphLaunch_params *)launch->data->functionParams)->hGraph),
-                             quick_clock_read(&thread->clock)};
+    *replay = (struct replay_call){graph_of(launch->data), quick_clock_read(&thread->clock)};
     if (!replay->graph)
         return;
     struct choice choice =
         graph_choice_make(replay->graph, pause_is_allowed() && !nodes_vary && !agent_exiting());
     CUstream stream = !launch->stream && function->per_thread_stream ? CU_STREAM_PER_THREAD : launch->stream;
-    if (choice.whole && pause_begin() && !(replay->lap = start_lap(thread, launch, stream, choice.id)))
+    replay->wiping = choice.how == LAUNCH_WIPING;
+    if (choice.how != LAUNCH_TRACED && pause_begin(replay->wiping) &&
+        !(replay->lap = start_lap(thread, launch, stream, choice.id)))
         pause_end();
     if (replay->lap)
         thread->launch.node = choice.id;
-    origins_note_replay(correlation, choice.id, replay->lap ? 0 : choice.whole ? 1 : choice.weight);
+    origins_note_replay(correlation, choice.id, replay->lap ? 0 : choice.weight);
 }
 
 void replays_after(struct thread *thread, const struct launch_call *launch)
 {
     struct replay_call *replay = &thread->replay;
     bool made = !launch->failed && !launch->captured;
-    if (replay->lap) {
-        if (made)
-            stopwatch_stop(replay->lap, &thread->clock);
-        else
-            stopwatch_cancel(replay->lap);
-        pause_end();
-    }
+    enum launching how = !replay->lap ? LAUNCH_TRACED : replay->wiping ? LAUNCH_WIPING : LAUNCH_PAUSED;
+    if (replay->lap && made)
+        stopwatch_stop(replay->lap, &thread->clock);
+    else if (replay->lap)
+        stopwatch_cancel(replay->lap);
+    bool untraced = replay->lap && pause_end();
     if (made)
-        graph_choice_note(replay->graph, replay->lap, quick_clock_read(&thread->clock) - replay->began);
+        graph_choice_note(replay->graph, how, untraced, quick_clock_read(&thread->clock) - replay->began);
     replay->lap = NULL;
 }
 
@@ -115,20 +124,18 @@ void replays_on_call(struct thread *thread, const struct api_function *function,
         thread->replay.forbids_pause = false;
         return;
     }
-    if (function->role == ROLE_GRAPH_CHANGE) /* The graph is the first argument of each. */
-        graph_choice_on_change(id_of(*(const CUgraphExec *)data->functionParams));
+    if (function->role == ROLE_GRAPH_CHANGE)
+        graph_choice_on_change(graph_of(data));
+    if (function->role == ROLE_LAUNCH_GRAPH && !thread->call_in_window)
+        graph_choice_on_unseen_launch(graph_of(data));
+    if (function->role == ROLE_GRAPH_CONDITION && !atomic_exchange(&nodes_vary, true))
+        record_notice(SEVERITY_INFO,
+                      "the program made a conditional graph node, so replays can differ in what "
+                      "they run; from then on " EVERY_NODE);
     if (function->role == ROLE_CONTEXT_END)
         stopwatch_drop(NULL, UNKNOWN);
     if (api_table_issues_work(function) && !thread->replay.lap && !thread->replay.forbids_pause) {
         thread->replay.forbids_pause = true;
         pause_forbid();
     }
-}
-
-void replays_on_node(CUgraphNodeType type)
-{
-    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL && !atomic_exchange(&nodes_vary, true))
-        record_notice(SEVERITY_INFO,
-                      "the program made a conditional graph node, so replays can differ in what "
-                      "they run; from then on " EVERY_NODE);
 }

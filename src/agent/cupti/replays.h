@@ -9,6 +9,8 @@
 extern bool replays_sampled;
 
 void replays_start(void);
+/* If so, CUPTI must never be finalized: replays have faulted the GPU after that. */
+bool replays_were_ever_sampled(void);
 /* Destroys the events. Replays that have not finished stay without times. */
 void replays_stop(void);
 
@@ -16,7 +18,6 @@ void replays_stop(void);
 void replays_before(struct thread *thread, const struct api_function *function,
                     const struct launch_call *launch);
 void replays_after(struct thread *thread, const struct launch_call *launch);
-/* Each driver call, on entry and on exit, after those. */
+/* Each driver call, and the runtime's that make conditions: on entry and on exit, after those. */
 void replays_on_call(struct thread *thread, const struct api_function *function,
                      const CUpti_CallbackData *data);
-void replays_on_node(CUgraphNodeType type);

@@ -46,7 +46,7 @@ struct replay_call {
     uint32_t graph;
     int64_t began;
     struct lap *lap; /* If it is a replay that is timed as a whole. */
-    bool forbids_pause;
+    bool wiping, forbids_pause;
 };
 
 struct thread {

@@ -29,8 +29,9 @@ void rules_of_tracing(struct inquiry *inquiry)
         if (cost && flow_site(flow, call)->role == CALL_GRAPH)
             blames_add(&blames, flow, i, call.start, call.end);
     }
+    bool can_sample = !flow->process->sampled && flow->process->info.origin != ORIGIN_ATTACH;
     inquiry_add(
-        inquiry, in_graphs > 0 && !flow->process->sampled ? &tracing_graphs : &tracing_launches,
+        inquiry, in_graphs > 0 && can_sample ? &tracing_graphs : &tracing_launches,
         in_graphs > 0 ? &blames : &(struct blames){0},
         must_asprintf("Tracing added an estimated %s%s (%s), which savings and their shares leave out.",
                       units_ns(ns / max64(steps, 1)).text, steps ? " to each step" : "",

@@ -4,11 +4,13 @@
  *   threads      2,000 times, while three threads launch 3,000 `beside` kernels and 300 memsets each
  *   blocked      3,000 times behind a kernel that only another thread's launch, `release`, can end
  *   crowded      with a last node that waits for `release`, on each of 24 streams. Prints how often in vain
+ *   serving      from printing "ready" until stdin ends, then prints "right". A line makes it capture anew
  *   changed      300 times; as often with `other` as its first node; then without its second; then as at
  * first reset        300 times, then resets the device with them queued, and does the same again conditional
  * a loop that runs its `node` 1 to 4 times, 400 times over: 1,000 in all */
 #include "common.cuh"
 
+#include <poll.h>
 #include <thread>
 #include <vector>
 
@@ -174,6 +176,28 @@ static bool crowded()
     return true;
 }
 
+static void serve(int *replays, int least)
+{
+    for (pollfd input = {0, POLLIN}; least-- > 0 || poll(&input, 1, 0) <= 0; ++*replays) {
+        replay(1);
+        CHECK(cudaStreamSynchronize(stream));
+    }
+}
+
+static bool serving()
+{
+    int replays = 0;
+    release<<<1, 1, 0, stream>>>(1);
+    dprintf(1, "ready\n");
+    serve(&replays, 0);
+    for (char line; read(0, &line, 1) == 1; serve(&replays, 100)) {
+        capture(true);
+        dprintf(1, "%d 0 0\n", replays);
+    }
+    replay(100);
+    return counted((replays + 100) * NODES, 1) && puts("right");
+}
+
 static bool changed()
 {
     cudaGraphNode_t first, second;
@@ -227,9 +251,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*run)();
-    } modes[] = {
-        {"timed", timed},     {"threads", threads}, {"blocked", blocked},        {"crowded", crowded},
-        {"changed", changed}, {"reset", reset},     {"conditional", conditional}};
+    } modes[] = {{"timed", timed},     {"threads", threads},        {"blocked", blocked},
+                 {"crowded", crowded}, {"serving", serving},        {"changed", changed},
+                 {"reset", reset},     {"conditional", conditional}};
     for (const auto &mode : modes) {
         if (argc == 2 && strcmp(argv[1], mode.name) == 0) {
             capture();

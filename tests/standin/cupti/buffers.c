@@ -15,6 +15,8 @@ struct pending {
     uint64_t *times;
     int64_t start, end;
     CUcontext context;
+    uint64_t node;
+    bool wiped;
 };
 
 struct buffer {
@@ -68,13 +70,28 @@ void buffers_add(const void *record, const struct work *work, size_t times_offse
         current->used += size;
         if (work) {
             bool early = work->correlation == standin_setting("STANDIN_EARLY_START", -1);
-            current->pending[current->pending_count++] =
-                (struct pending){(uint32_t *)place, (uint64_t *)(place + times_offset),
-                                 work->start - early * NS_PER_S, work->end, work->stream->context};
+            current->pending[current->pending_count++] = (struct pending){(uint32_t *)place,
+                                                                          (uint64_t *)(place + times_offset),
+                                                                          work->start - early * NS_PER_S,
+                                                                          work->end,
+                                                                          work->stream->context,
+                                                                          work->node};
         }
     } else {
         dropped++;
     }
+    pthread_mutex_unlock(&filling);
+}
+
+void buffers_replay_untraced(const struct work *work, bool wiping)
+{
+    struct pending *last = NULL;
+    pthread_mutex_lock(&filling);
+    for (struct buffer *buffer = oldest; buffer; buffer = buffer->next)
+        for (size_t i = 0; i < buffer->pending_count; i++)
+            last = buffer->pending[i].node == work->node ? &buffer->pending[i] : last;
+    if (last && !(last->wiped |= wiping))
+        last->end = work->end;
     pthread_mutex_unlock(&filling);
 }
 

@@ -21,6 +21,8 @@ extern _Thread_local bool cupti_must_not_flush;
 /* Copies a record into the current buffer. With `work`, it stays unfinished until that has run, and its start
  * and end are then written at `times_offset`. */
 void buffers_add(const void *record, const struct work *work, size_t times_offset);
+/* As on hardware, the node writes its end into its last record, unless a launch has wiped that. */
+void buffers_replay_untraced(const struct work *work, bool wiping);
 void buffers_drop(size_t records);
 void buffers_finalize(void);
 

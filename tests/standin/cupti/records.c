@@ -232,6 +232,8 @@ void records_work(const struct work *work)
 {
     if (work->node)
         take_time(enabled[work->kind] ? "STANDIN_TRACED_NODE_US" : "STANDIN_UNTRACED_NODE_US");
+    if (work->node && work->function && !enabled[work->kind] && !enabled[KIND(KERNEL)])
+        buffers_replay_untraced(work, enabled[KIND(MEMSET)]);
     if (work->function)
         add_kernel(work);
     else if (enabled[work->kind])

@@ -245,12 +245,9 @@ STEP(swap, "=SYMBOL: gives the first node of this thread's last graph that kerne
     cuGraphExecKernelNodeSetParams(ready, ready->graph.first, &params);
 }
 
-STEP(conditional, ": tells CUPTI of a conditional node")
+STEP(conditional, ": makes a handle for a conditional node")
 {
-    CUpti_GraphData data = {.node = &(struct CUgraphNode_st){.next = NULL},
-                            .nodeType = CU_GRAPH_NODE_TYPE_CONDITIONAL};
-    TELL_TOOL(resource, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
-              &(CUpti_ResourceData){standin_context(), .resourceDescriptor = &data});
+    RUNTIME_CALL(cudaGraphConditionalHandleCreate, v12030, NULL, NULL, CUDA_SUCCESS);
 }
 
 STEP(destroy, ": this thread's last graph")

@@ -1,10 +1,11 @@
 """Operators, modules and tensors, in every output."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
-from support import FIXTURES, report, sql, warpspy
+from support import FIXTURES, REFERENCE, needs_reference, report, sql, warpspy
 from training import GEMM, H100, LOADER, MIB, MODEL, PRODUCT, STEP_NS, STEPS, US, Job, leaking, training
 
 
@@ -81,6 +82,7 @@ def test_repeated_layers_are_folded_until_asked_for():
         view["modules"], "path", "type", "forward_ns", "backward_ns"
     )
     assert "layers.1" not in warpspy("report", "--view", "modules", "a.wspy").stdout
+    assert "layers.1.up" in warpspy("report", "--view", "modules", "--all", "a.wspy").stdout
     assert "layers.1.up" in warpspy("report", "--view", "modules", "--table", "modules", "a.wspy").stdout
 
 
@@ -273,6 +275,23 @@ def test_jax_fills_the_same_views():
     assert ("loss.layer*", 4) in rows(
         report(FIXTURES / "jobs" / "jax", view="modules")["folded_modules"], "path", "layers"
     )
+
+
+@needs_reference
+def test_calls_times_and_flops_are_those_of_torch_profilers_own_table():
+    view = report(REFERENCE / "jobs" / "finetune.pt.trace.json.gz", view="operators")
+    printed_rows = (REFERENCE / "jobs" / "finetune.torch-profiler.txt").read_text().splitlines()
+    theirs = {cells[0]: cells for cells in (re.split(r"\s{2,}", row.strip()) for row in printed_rows)}
+    ours = {row["name"]: row for row in view["operator_names"]}
+    assert len([name for name in theirs if name in ours]) == 8
+    for name in theirs.keys() & ours.keys():
+        assert ours[name]["gpu_ns"] / 1e6 == pytest.approx(
+            float(theirs[name][6].removesuffix("ms")), abs=0.001
+        )
+        # Its counts of these include calls on the CPU's tensors.
+        assert name in ("aten::copy_", "aten::add_") or ours[name]["calls"] == int(theirs[name][14])
+    flops = sum(row["flops"] for row in view["operators"] if row["name"] == "aten::mm")
+    assert flops == round(1000 * float(theirs["aten::mm"][15]))
 
 
 def test_without_operators_the_views_say_how_to_get_them():

@@ -29,3 +29,4 @@ def test_the_views_show_rates_and_folded_layers(visit):
     assert tab.column("operators", "Rate")[0] == "172 TFLOP/s"
     tab.go(page="analysis", view="modules")
     assert tab.column("folded_modules", "Module")[:3] == ["Net", "layers.*", "layers.*.up"]
+    assert "layers.1.up" in tab.column("modules", "Module")

@@ -54,7 +54,7 @@ static int64_t *copy_values(int64_t *out, const int64_t *limit, const struct tor
     struct list list = {0};
     if (value->tag == TORCH_INT || (value->tag > TORCH_INT && (uint64_t)value->number <= 1))
         list = (struct list){value, value + 1};
-    else if (torch.is_int_list(value))
+    else if (torch.is_int_list(value) || (torch.is_bool_list && torch.is_bool_list(value)))
         list = list_of(value);
     if (list.end - list.begin >= min64(limit - out, MOST_VALUES))
         return NULL;

@@ -126,6 +126,7 @@ bool torch_bind(struct error *err)
         {"_ZN2at14RecordFunction15currentThreadIdEv"},
         {"_ZN2at15sequence_number4peekEv"},
         {"_ZNK3c106IValue9isIntListEv"},
+        {"_ZNK3c106IValue10isBoolListEv"},
         {"_ZNK3c106IValue12isTensorListEv"},
         {"_ZN3c1019UndefinedTensorImpl10_singletonE"},
     };

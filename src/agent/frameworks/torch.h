@@ -37,6 +37,7 @@ struct torch {
     uint64_t (*this_thread)(void);
     uint64_t (*next_sequence)(void);
     bool (*is_int_list)(const struct torch_value *value);
+    bool (*is_bool_list)(const struct torch_value *value);
     bool (*is_tensor_list)(const struct torch_value *value);
     const void *undefined_tensor;
     const void *plain_tensor; /* The virtual table of one. */

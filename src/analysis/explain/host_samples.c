@@ -1,7 +1,6 @@
 #include "analysis/explain/host_samples.h"
 
 #include "base/text.h"
-#include "profile/operators.h"
 #include "profile/stacks.h"
 
 static bool take(void *context, const struct batch *batch)
@@ -78,18 +77,26 @@ int64_t host_samples_before(const struct flow *flow, struct call call)
     return stack;
 }
 
+static char *describe_frame(const struct profile *profile, int64_t frame)
+{
+    const char *file = profile_text(profile, profile->frames.at[frame].source);
+    char *function = stacks_function(profile, frame),
+         *text = file ? must_asprintf("%s (%s)", function, text_basename(file)) : must_strdup(function);
+    free(function);
+    return text;
+}
+
 char *host_samples_describe(const struct profile *profile, int64_t stack)
 {
-    int64_t own = stacks_user_frame(profile, stack), called = 0, op = operators_of(profile, stack).op;
-    for (int64_t id = stacks_shown(profile, stack); id && id != own; id = stacks_caller(profile, id))
+    int64_t own = stacks_user_frame(profile, stack), innermost = stacks_shown(profile, stack), called = 0;
+    for (int64_t id = innermost; id && id != own; id = stacks_caller(profile, id))
         called = id;
-    called = op > own ? op : called;
     if (!called)
         return must_strdup("at this line itself");
-    char *function = stacks_function(profile, called), *text;
-    const char *file = profile_text(profile, profile->frames.at[called].source);
-    text =
-        file ? must_asprintf("in %s (%s)", function, text_basename(file)) : must_asprintf("in %s", function);
-    free(function);
+    char *outer = describe_frame(profile, called), *inner = describe_frame(profile, innermost);
+    char *text = called == innermost ? must_asprintf("in %s", outer)
+                                     : must_asprintf("in %s, most often down in %s", outer, inner);
+    free(outer);
+    free(inner);
     return text;
 }

@@ -73,8 +73,9 @@ static double convolution_backward(const struct inputs *inputs, const int *at)
 {
     double transposed = value_of(inputs, at[0], 0);
     double gradients = item(inputs->values, at[1], 0) + item(inputs->values, at[1], 1);
-    return isnan(transposed) ? NAN
-                             : 2 * elements(inputs, transposed > 0, 0) * elements(inputs, 2, 1) * gradients;
+    return isnan(transposed) || gradients > 2
+               ? NAN
+               : 2 * elements(inputs, transposed > 0, 0) * elements(inputs, 2, 1) * gradients;
 }
 
 /* The query, which key and value follow; the dimension of the sequence; whether it is causal; and the

@@ -22,8 +22,11 @@ static void add_process(void *context, const struct time_use *use)
     for (size_t step = steps->warm_up; step < steps_count(steps); step++) {
         if (!steps_is_typical(steps, step))
             continue;
+        /* The last operator of all may return after its work has ended. */
+        bool is_last = use->flow.calls.count && steps_at(steps, step + 1).call >= use->flow.calls.count;
         extend(&times->gpu, steps_at(steps, step).start, steps_at(steps, step + 1).start);
-        extend(&times->host, steps_host_time(steps, step), steps_host_time(steps, step + 1));
+        extend(&times->host, steps_host_time(steps, step),
+               is_last ? use->flow.process->last_time + 1 : steps_host_time(steps, step + 1));
         times->steps++;
         times->ns += steps_duration(steps, step);
     }

@@ -29,11 +29,12 @@ static void put_module(struct table *table, const struct sums *sums, const struc
     columns_put_estimate(table, whole);
 }
 
-/* A screen has the folded table, unless the other is asked for. With steps, it shows a step's figures. */
-static void add_modules(const struct sums *sums, struct report *report, bool folded)
+/* With steps, a screen shows a step's figures. It leaves out a table that only repeats the other, and counts
+ * the rows of single layers until they are asked for. Returns whether layers were folded. */
+static bool add_modules(const struct sums *sums, struct report *report, bool folded, bool is_repetition)
 {
     const char *key = folded ? "folded_modules" : "modules";
-    unsigned shown = folded || report->only ? 0 : COLUMN_DATA_ONLY;
+    unsigned shown = is_repetition && !report->only ? COLUMN_DATA_ONLY : 0;
     unsigned of_step = sums->steady.steps ? shown : COLUMN_DATA_ONLY,
              of_run = sums->steady.steps ? COLUMN_DATA_ONLY : shown;
     struct column columns[] = {{"path", "Module", UNIT_TEXT, COLUMN_DATA_ONLY},
@@ -61,12 +62,13 @@ static void add_modules(const struct sums *sums, struct report *report, bool fol
     module_times modules = report_wants(report, key) ? modules_sum(sums, folded) : (module_times){0};
     bool repeats = false;
     vec_each (module, &modules) {
+        if (!folded && !report->only)
+            table_next_is_minor(table);
         put_module(table, sums, module);
         repeats |= module->layers > 1;
     }
-    if (repeats)
-        report_note(report, NOTE_INFO, "A * stands for repeated layers; --table modules lists each.");
     vec_free(&modules);
+    return repeats;
 }
 
 static bool build(const struct profile *profile, struct report *report, struct error *err)
@@ -74,8 +76,11 @@ static bool build(const struct profile *profile, struct report *report, struct e
     (void)err;
     struct sums sums = sums_make(profile);
     report->has_several = true;
-    add_modules(&sums, report, true);
-    add_modules(&sums, report, false);
+    bool repeats = add_modules(&sums, report, true, false);
+    add_modules(&sums, report, false, !repeats);
+    if (repeats && !report->only)
+        report_note(report, NOTE_INFO,
+                    "A * stands for repeated layers; with --all, a second table has each.");
     sums_note(&sums, report);
     bool has_modules = false;
     vec_each (sum, &sums.modules)

@@ -61,11 +61,11 @@ static void add_names(const struct sums *sums, struct report *report)
     VEC(struct operator_sum) names = {0};
     vec_each (sum, &sums->operators) {
         size_t number = idmap_number(&numbers, sum->name);
-        if (number == names.count)
-            vec_push(&names, (struct operator_sum){sum->name});
-        sums_merge(&names.at[number].spent, &sum->spent);
+        struct operator_sum *all = number < names.count ? &names.at[number] : vec_add(&names);
+        all->name = sum->name;
+        sums_merge(&all->spent, &sum->spent);
         for (enum period period = 0; period < PERIODS; period++)
-            names.at[number].calls[period] += sum->calls[period];
+            all->calls[period] += sum->calls[period];
     }
     vec_sort(&names, by_time);
     struct table *table = report_add_table(report, "operator_names", "By name", columns, COUNT_OF(columns));

@@ -258,7 +258,9 @@ def test_tensors_have_their_line_and_module():
 
 
 def test_without_ops_only_running_out_of_memory_is_recorded():
-    profile(*ENGINES[0], *script(TENSORS + TRAINING), env=standin())
+    failing = TRAINING + "gpu.report(0x7000, 512, 512, 2048); gpu.report(None, 1 << 40, 512, 2048); exit(1)"
+    done, _ = profile(*ENGINES[0], *script(failing), env=standin(), status=1)
+    assert "ran out of GPU memory" in done.stderr
     assert sql("SELECT action, bytes FROM tensor") == [("failure", 1 << 40)]
     assert sql("SELECT count(*) FROM operator") == [(0,)]
 

@@ -77,6 +77,15 @@ def test_threads_and_waits():
     assert sql("select count(distinct correlation), count(distinct stream) from kernel") == [(9000, 6)]
 
 
+def test_names_stay_right_in_any_order_and_after_strata_are_pushed_out():
+    names = [f"k{number * number % 11}" for number in range(60)]
+    turn = " ".join(f"launch={name}" for name in names)
+    light(f"{turn} shapes=filler,9000 {turn} {turn} sync")
+    assert [
+        name for (name,) in sql("select name from kernel where name != 'filler' order by correlation")
+    ] == 3 * names
+
+
 def test_a_rare_long_kernel_is_timed_among_many_short_ones():
     _, summary = light("repeat=4 { launch=short,20000,1ns launch=long,1,100ms sync } launch=once,1,30ms sync")
     assert kernel(summary, "short")["samples"] < 2000

@@ -78,9 +78,16 @@ static COLD_PATH bool launch_with_care(struct call *call, struct known_stream *s
     return true;
 }
 
-static COLD_PATH struct stratum *add_stratum(CUfunction function, uint64_t key, int64_t name)
+static __attribute__((noinline)) struct stratum *find_unexpected(uint16_t previous, CUfunction function,
+                                                                 uint64_t key, int64_t *name)
 {
-    return sampler_add(key, name, functions_count_stratum((uintptr_t)function));
+    struct stratum *stratum = sampler_find(key, name);
+    if (!stratum || !*name) { /* A name is missing if the ring was full. */
+        *name = functions_name(function);
+        stratum = sampler_add(key, *name, functions_count_stratum((uintptr_t)function));
+    }
+    sampler_expect(previous, stratum);
+    return stratum;
 }
 
 static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kernel kernel)
@@ -94,11 +101,11 @@ static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kern
     int64_t name;
     uint64_t key = sampler_key((uintptr_t)kernel.function,
                                (uint64_t)kernel.grid * UINT64_C(0x94d049bb133111eb) + (uint64_t)kernel.block);
-    struct stratum *stratum = sampler_find(key, &name);
-    if (!stratum || !name) { /* A name is missing if the ring was full. */
-        name = functions_name(kernel.function);
-        stratum = add_stratum(kernel.function, key, name);
-    }
+    uint16_t *previous = &call->thread->light.stratum;
+    struct stratum *stratum = sampler_find_next(*previous, key, &name);
+    if (!stratum || !name)
+        stratum = find_unexpected(*previous, kernel.function, key, &name);
+    *previous = sampler_look_ahead(stratum);
     bool blocks = RELAXED(launches_block);
     bool allowed =
         RELAXED(stratum->trusted) || blocks || queues_allow(call, stream, stratum, kernel.function);

@@ -13,8 +13,10 @@
 #define DEBT_PER_HALVING_NS 400000
 #define MOST_HALVINGS 24
 #define FLUSH_HALVINGS 4
-#define NEW_FAMILY_NS 4e8F
-#define NEW_SHAPE_NS 3e7F
+#define RARITY_NS 8192.0F /* The unit of the next two. */
+#define NEW_FAMILY 50000
+#define NEW_SHAPE 4000
+#define WAYS 4
 #define MEMORY_SAMPLES 128
 
 /* Each event takes a place in the driver's queues, which the program's launches may need. */
@@ -23,27 +25,65 @@
 
 HOT_DATA struct sampler sampler;
 _Alignas(4096) struct stratum sampler_strata[SAMPLER_STRATA];
+/* Strata lie in the order in which they came, on few pages. These lead to them by key. */
+static _Atomic uint16_t places[2 * SAMPLER_STRATA];
+static _Atomic uint64_t added;
 static _Atomic int64_t debt_ns, replays_ns;
 
 static void weigh(struct stratum *stratum)
 {
     RELAXED_SET(stratum->importance, BASE_NS + RELAXED(stratum->mean_ns) / 2 +
-                                         4 * RELAXED(stratum->spread_ns) + RELAXED(stratum->rarity_ns));
+                                         4 * RELAXED(stratum->spread_ns) +
+                                         RARITY_NS * (float)RELAXED(stratum->rarity));
+}
+
+static _Atomic uint16_t *place_of(uint64_t key, uint64_t way)
+{
+    return &places[(key % COUNT_OF(places)) ^ way];
+}
+
+struct stratum *sampler_find(uint64_t key, int64_t *name)
+{
+    for (uint64_t way = 0; way < WAYS; way++) {
+        struct stratum *stratum = &sampler_strata[RELAXED(*place_of(key, way))];
+        if (sampler_matches(stratum, key, name))
+            return stratum;
+    }
+    return NULL;
+}
+
+void sampler_expect(uint16_t previous, const struct stratum *stratum)
+{
+    _Atomic uint16_t *next = sampler_strata[previous].next;
+    RELAXED_SET(next[1], RELAXED(next[0]));
+    RELAXED_SET(next[0], (uint16_t)(stratum - sampler_strata));
+}
+
+/* It takes the place of the oldest of its neighbours. Stratum 0 is none, so that 0 can mean a free place. */
+static struct stratum *make_room(uint64_t key)
+{
+    uint64_t number = 1 + added++ % (SAMPLER_STRATA - 1), best = 0, best_age = 0;
+    for (uint64_t way = 0; way < WAYS; way++) {
+        uint64_t other = RELAXED(*place_of(key, way));
+        uint64_t age = other ? (number - other - 1) % SAMPLER_STRATA : SAMPLER_STRATA;
+        if (age > best_age) {
+            best = way;
+            best_age = age;
+        }
+    }
+    RELAXED_SET(*place_of(key, best), (uint16_t)number);
+    return &sampler_strata[number];
 }
 
 struct stratum *sampler_add(uint64_t key, int64_t name, int64_t siblings)
 {
-    static _Atomic uint64_t turn;
-    uint64_t home = key % SAMPLER_STRATA;
-    struct stratum *stratum = &sampler_strata[home ^ turn++ % SAMPLER_WAYS];
-    for (uint64_t way = SAMPLER_WAYS; way-- > 0;)
-        if (!RELAXED(sampler_strata[home ^ way].check))
-            stratum = &sampler_strata[home ^ way];
+    struct stratum *stratum = sampler_find(key, &(int64_t){0});
+    stratum = stratum ? stratum : make_room(key);
     RELAXED_SET(stratum->mean_ns, 0);
     RELAXED_SET(stratum->spread_ns, 0);
     RELAXED_SET(stratum->samples, 0);
     RELAXED_SET(stratum->trusted, false);
-    RELAXED_SET(stratum->rarity_ns, siblings ? NEW_SHAPE_NS * 8 / (float)(8 + siblings) : NEW_FAMILY_NS);
+    RELAXED_SET(stratum->rarity, (uint16_t)(siblings ? NEW_SHAPE * INT64_C(8) / (8 + siblings) : NEW_FAMILY));
     weigh(stratum);
     RELAXED_SET(stratum->name, (uint32_t)name);
     RELAXED_SET(stratum->check, key ^ (uint32_t)name);
@@ -56,14 +96,14 @@ static void add_debt(int64_t ns)
     RELAXED_SET(debt_ns, debt);
     float part = (float)(debt % DEBT_PER_HALVING_NS) / DEBT_PER_HALVING_NS;
     float quantum = BASE_NS * (float)(1 << debt / DEBT_PER_HALVING_NS) * (1 + part);
-    RELAXED_SET(sampler.scale, (stopwatch_in_flight() > CROWDED_LAPS ? 1.0F / CROWDED_SHARE : 1) / quantum);
+    RELAXED_SET(sampler.scale,
+                (stopwatch_in_flight() > CROWDED_LAPS ? SAMPLER_DRAWS / CROWDED_SHARE : SAMPLER_DRAWS) /
+                    quantum);
 }
 
 void sampler_charge(struct stratum *stratum, int64_t host_ns)
 {
-    float rarity = RELAXED(stratum->rarity_ns);
-    RELAXED_SET(stratum->rarity_ns,
-                rarity < BASE_NS ? 0 : (rarity < NEW_SHAPE_NS ? rarity : NEW_SHAPE_NS) / 4);
+    RELAXED_SET(stratum->rarity, (uint16_t)(min64(RELAXED(stratum->rarity), NEW_SHAPE) / 4));
     weigh(stratum);
     add_debt(min64(host_ns, MOST_COST_NS) + UNSEEN_COST_NS);
 }
@@ -85,7 +125,7 @@ void sampler_learn(uint64_t key, int64_t ns)
         return;
     uint32_t samples = (uint32_t)min64(RELAXED(stratum->samples) + 1, MEMORY_SAMPLES);
     float mean = RELAXED(stratum->mean_ns), spread = RELAXED(stratum->spread_ns), off = (float)ns - mean;
-    RELAXED_SET(stratum->samples, (uint16_t)samples);
+    RELAXED_SET(stratum->samples, (uint8_t)samples);
     RELAXED_SET(stratum->mean_ns, mean + off / (float)samples);
     if (samples > 1)
         RELAXED_SET(stratum->spread_ns, spread + ((off < 0 ? -off : off) - spread) / (float)samples);
@@ -111,9 +151,10 @@ void sampler_forget(void)
 void sampler_reset(void)
 {
     sampler_forget();
-    for (struct stratum *stratum = sampler_strata; stratum < sampler_strata + SAMPLER_STRATA; stratum++)
-        if (RELAXED(stratum->check))
-            RELAXED_SET(stratum->check, 0);
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (RELAXED(places[i]))
+            RELAXED_SET(places[i], 0);
+    added = 0;
     RELAXED_SET(debt_ns, 0);
     sampler_earn(0);
 }

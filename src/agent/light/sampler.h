@@ -11,7 +11,7 @@
 #include "base/base.h"
 
 #define SAMPLER_STRATA 8192
-#define SAMPLER_WAYS 4
+#define SAMPLER_DRAWS 0x1p48F /* How many values a random draw has. `scale` counts in those. */
 
 /* Threads share these without a lock. `check` is key ^ name, so a reader that meets half of an update sees a
  * miss; the other members only steer the choice. */
@@ -19,8 +19,10 @@ struct stratum {
     _Atomic uint64_t check;
     _Atomic uint32_t name; /* A string id, or 0. */
     _Atomic float importance;
-    _Atomic float mean_ns, spread_ns, rarity_ns;
-    _Atomic uint16_t samples;
+    _Atomic float mean_ns, spread_ns;
+    _Atomic uint16_t next[2]; /* The last two that a thread has launched after it. */
+    _Atomic uint16_t rarity;
+    _Atomic uint8_t samples;
     _Atomic bool trusted; /* See queues.h. */
 };
 
@@ -38,16 +40,36 @@ static inline uint64_t sampler_key(uint64_t family, uint64_t shape)
     return key ^ key >> 32;
 }
 
-/* NULL if there is none. */
-static inline struct stratum *sampler_find(uint64_t key, int64_t *name)
+static inline bool sampler_matches(const struct stratum *stratum, uint64_t key, int64_t *name)
 {
-    for (uint64_t way = 0; way < SAMPLER_WAYS; way++) {
-        struct stratum *stratum = &sampler_strata[(key % SAMPLER_STRATA) ^ way];
-        *name = RELAXED(stratum->name);
-        if ((RELAXED(stratum->check) ^ (uint64_t)*name) == key)
-            return stratum;
+    *name = RELAXED(stratum->name);
+    return (RELAXED(stratum->check) ^ (uint64_t)*name) == key;
+}
+
+/* NULL if there is none. */
+struct stratum *sampler_find(uint64_t key, int64_t *name);
+
+/* A framework pushes a stratum out of the caches before its next launch, and fetching it would cost as much
+ * as all the rest. But programs repeat themselves, so it has been fetched since the launch of `previous`. */
+static inline struct stratum *sampler_find_next(uint16_t previous, uint64_t key, int64_t *name)
+{
+    for (size_t i = 0; i < COUNT_OF(sampler_strata->next); i++) {
+        struct stratum *expected = &sampler_strata[RELAXED(sampler_strata[previous].next[i])];
+        if (sampler_matches(expected, key, name))
+            return expected;
     }
     return NULL;
+}
+
+/* For one that sampler_find_next did not find. */
+void sampler_expect(uint16_t previous, const struct stratum *stratum);
+
+/* Returns what is `previous` for the thread's next launch. */
+static inline uint16_t sampler_look_ahead(const struct stratum *stratum)
+{
+    for (size_t i = 0; i < COUNT_OF(stratum->next); i++)
+        __builtin_prefetch(&sampler_strata[RELAXED(stratum->next[i])]);
+    return (uint16_t)(stratum - sampler_strata);
 }
 
 /* `siblings` is how many strata its family has had before. */
@@ -56,9 +78,9 @@ struct stratum *sampler_add(uint64_t key, int64_t name, int64_t siblings);
 /* The chance with which it was picked, or 0. `random` is the thread's own state. */
 static inline float sampler_pick(const struct stratum *stratum, uint64_t *random)
 {
-    float chance = RELAXED(stratum->importance) * RELAXED(sampler.scale);
+    float limit = RELAXED(stratum->importance) * RELAXED(sampler.scale);
     *random = *random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (float)(int64_t)(*random >> 16) * 0x1p-48F < chance ? chance : 0;
+    return (float)(int64_t)(*random >> 16) < limit ? limit / SAMPLER_DRAWS : 0;
 }
 
 /* A sample was taken, and kept the calling thread so long. */

@@ -36,6 +36,7 @@ struct light_thread {
     int64_t last_work;        /* A correlation id. */
     CUfunction unproven;      /* The last such function since the thread's last wait. */
     int64_t unproven_work, unproven_stream;
+    uint16_t stratum; /* Of its last launch. */
     bool faulted;
     bool on_several; /* There were others, on other streams. */
     uint32_t waits;

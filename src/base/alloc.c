@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LARGE_BYTES (1 << 20)
+
 static void *checked(void *block)
 {
     if (!block)
@@ -43,7 +45,8 @@ char *must_asprintf(const char *format, ...)
 
 void *vec_reserve_items(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-    size_t grown = *capacity + *capacity / 2 + 8;
+    /* Spare room is zeroed, and so takes memory; and a large block moves without being copied. */
+    size_t grown = *capacity + *capacity / (*capacity * item_size < LARGE_BYTES ? 2 : 16) + 8;
     if (grown < wanted)
         grown = wanted;
     char *moved = must_realloc(items, grown, item_size);

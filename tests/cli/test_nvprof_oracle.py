@@ -9,7 +9,7 @@ from pathlib import Path
 import nvprof_random
 import pytest
 from nvprof_files import NVPROF, Profile, needs_nvprof
-from support import FIXTURES, REFERENCE, WARPSPY, needs_reference, warpspy
+from support import FIXTURES, REFERENCE, WARPSPY, needs_reference, sql, warpspy
 
 MODES = [
     *("", "--csv", "-u us", "-u col", "--csv -u ms", "--print-gpu-summary", "--print-api-summary"),
@@ -20,7 +20,8 @@ MODES = [
     "--print-nvlink-topology --print-pci-topology --openacc-summary-mode inclusive -u s",
 ]
 PROFILES = sorted(REFERENCE.glob("nvprof/*/*.nvvp"))
-RECORDINGS = sorted(FIXTURES.rglob("*.wspy"))
+# Of a sampled recording warpspy prints estimates, and the export has only what was timed.
+RECORDINGS = sorted(path for path in FIXTURES.rglob("*.wspy") if path.parent.name != "sampled")
 SEEDS = range(int(os.environ.get("NVPROF_SEEDS", 16)))
 
 
@@ -112,6 +113,12 @@ def test_nvprof_summarises_a_real_recording_as_we_do(path):
         tables(theirs("real.nvvp", "--print-gpu-summary")),
         tables(ours(path, "--print-gpu-summary")),
     )
+    if sql("SELECT count(*) FROM api WHERE name = 'cuGraphLaunch' AND range IS NOT NULL", path) != [(0,)]:
+        # nvprof gives a range only one node of a graph that the driver's API launched.
+        exported, own = (
+            lines[: next(n for n, line in enumerate(lines) if "NVTX result" in line)]
+            for lines in (exported, own)
+        )
     if not any("Invocations" in line for line in own):
         assert exported == own
         return

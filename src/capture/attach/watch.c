@@ -146,8 +146,10 @@ static void look(struct watcher *watcher, size_t counts[static FINISHED + 1])
     vec_each (pid, &found)
         take(watcher, *pid);
     vec_free(&found);
-    vec_each (target, &watcher->targets)
-        counts[(*target)->phase]++;
+    vec_each (target, &watcher->targets) {
+        enum phase phase = (*target)->phase; /* Within the subscript, GCC would not read it atomically. */
+        counts[phase]++;
+    }
 }
 
 static bool carry_on(struct watcher *watcher)

@@ -4,6 +4,9 @@
 #include "analysis/ranks/straggler.h"
 #include "table/units.h"
 
+/* Comparing ranks costs about this many times less for each launch than the rules do. */
+#define RANKS_CHEAPER 50
+
 static const struct rule straggler_rule = {
     "straggler", "One rank keeps the others waiting",
     "a rank that comes late to collectives, by 2% of the time and half again as much as the others",
@@ -127,6 +130,14 @@ static void merge_processes(struct findings *findings)
     pool_free(&seen);
 }
 
+static bool can_compare_ranks(const struct profile *profile, int64_t most_work)
+{
+    int64_t kernels = 0;
+    vec_each (process, &profile->processes)
+        kernels += (*process)->rows[ROW_KERNEL];
+    return kernels / RANKS_CHEAPER <= most_work;
+}
+
 static bool may_have_ranks(const struct profile *profile)
 {
     size_t working = 0, ranks = 0;
@@ -145,7 +156,7 @@ static bool may_have_ranks(const struct profile *profile)
 struct explanation explanation_make(const struct profile *profile, int64_t most_work, struct report *report)
 {
     struct making making = {.made.tables.with_kernels = most_work != EXCERPT_WHOLE, .report = report};
-    if (may_have_ranks(profile))
+    if (can_compare_ranks(profile, most_work) && may_have_ranks(profile))
         making.job = job_measure(profile);
     if (making.job.collectives)
         making.straggler = straggler_find(&making.job);

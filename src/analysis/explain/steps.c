@@ -4,8 +4,6 @@
 #include "analysis/explain/loops/nest.h"
 #include "base/histogram.h"
 
-#include <ctype.h>
-
 /* A step is slow when it exceeds the median by all of these. */
 #define SLOW_MEDIAN_PARTS 2 /* Half the median, */
 #define SLOW_DEVIATIONS 6   /* this many median deviations, */
@@ -137,10 +135,9 @@ static bool lies_in_a_step(const struct sample *sample, const struct rhythm *loo
     const struct profile *profile = sample->sequence->flow->profile;
     for (size_t at = 0; !(loop->traits & SYMBOL_STEP_RANGE) && at <= loop->first; at++) {
         const struct symbol *symbol = &sample->sequence->symbols.at[sample->singles[at]];
-        const char *name = symbol->traits & SYMBOL_STEP_RANGE
-                               ? profile_string(profile, profile->frames.at[symbol->range].name)
-                               : "";
-        if (strcasestr(name, "step") && isdigit((unsigned char)name[strlen(name) - 1]))
+        const char *name = profile_string(profile, profile->frames.at[symbol->range].name);
+        size_t length = symbol->traits & SYMBOL_STEP_RANGE ? strlen(name) : 0;
+        if (length && strcasestr(name, "step") && strchr("0123456789", name[length - 1]))
             return true;
     }
     return false;

@@ -157,6 +157,13 @@ def test_kernels_that_may_wait_for_each_other_get_no_event_on_shared_queues():
     assert kernel(summary, "meet")["samples"] > 12
 
 
+def test_a_persistent_kernel_holds_no_queue_that_later_streams_would_share():
+    serving = " ".join(f"stream={number} launch=serving,1,1ms" for number in (1, 2))
+    turns = " ".join(f"stream={number} launch=turn,1,1ms" for number in (3, 4))
+    _, summary = light(f"launch=once,1,1ms {serving} repeat=3 {{ {turns} sync }}")
+    assert [kernel(summary, name)["samples"] for name in ("once", "serving", "turn")] == [1, 0, 4]
+
+
 def test_a_forked_child_has_the_driver_as_it_was():
     done, summary = light("launch=k,10 traces fork { traces } wait launch=k,10 sync")
     parent, child = traces(done)

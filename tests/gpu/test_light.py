@@ -50,6 +50,12 @@ def test_hazards_while_attaching(mode):
         job.finish()
 
 
+@pytest.mark.parametrize("mode", ["crowded", "late"])
+def test_events_hold_up_no_stream_that_shares_a_hardware_queue(mode):
+    program = [PROGRAMS / "replayed", mode]
+    assert int(profile("--light", *program)[0].stdout) <= int(run(*program).stdout)
+
+
 def test_copies_and_memory_are_those_of_the_full_engine():
     queries = [
         "select kind, source_kind, target_kind, sum(coalesce(copies, 1)), sum(bytes) "

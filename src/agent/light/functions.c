@@ -8,7 +8,7 @@
 #define SLOTS 16384
 #define WAYS 4
 
-enum fact { FACT_NAME = 1, FACT_RESOURCES, FACT_STRATA, FACT_TRUSTED, FACT_REFUSALS };
+enum fact { FACT_NAME = 1, FACT_RESOURCES, FACT_STRATA, FACT_TRUST, FACT_REFUSALS };
 
 /* A cache. As in record.c, `check` is key ^ value, so that no lock is needed. */
 static struct slot {
@@ -106,12 +106,15 @@ int64_t functions_count_refusal(CUfunction function)
     return count_one((uintptr_t)function, FACT_REFUSALS);
 }
 
-void functions_trust(CUfunction function)
+void functions_trust(CUfunction function, enum trust trust)
 {
-    keep(sampler_key((uintptr_t)function, FACT_TRUSTED), true);
+    if (trust > functions_trust_of(function))
+        keep(sampler_key((uintptr_t)function, FACT_TRUST), trust);
 }
 
-bool functions_are_trusted(CUfunction function)
+enum trust functions_trust_of(CUfunction function)
 {
-    return find(sampler_key((uintptr_t)function, FACT_TRUSTED), &(uint64_t){0});
+    uint64_t trust;
+    find(sampler_key((uintptr_t)function, FACT_TRUST), &trust);
+    return (enum trust)trust;
 }

@@ -13,5 +13,11 @@ void functions_describe(CUfunction function, struct kernel_row *row);
 int64_t functions_count_stratum(uint64_t family);
 /* The same for the times that it could not be timed. These are for queues.c. */
 int64_t functions_count_refusal(CUfunction function);
-void functions_trust(CUfunction function);
-bool functions_are_trusted(CUfunction function);
+enum trust {
+    TRUST_NONE,
+    TRUST_ENDS,  /* It does not run for good. */
+    TRUST_ALONE, /* Nor does it wait for a later launch. */
+};
+/* Trust only grows. */
+void functions_trust(CUfunction function, enum trust trust);
+enum trust functions_trust_of(CUfunction function);

@@ -27,8 +27,7 @@ void queues_note_stream(bool made)
 
 COLD_PATH void queues_settle(const struct thread *thread, struct known_stream *stream)
 {
-    if (stream->waits == thread->light.waits)
-        functions_trust(stream->unproven);
+    functions_trust(stream->unproven, stream->waits == thread->light.waits ? TRUST_ALONE : TRUST_ENDS);
     stream->unproven = NULL;
 }
 
@@ -36,7 +35,7 @@ void queues_note_wait(struct thread *thread)
 {
     struct light_thread *own = &thread->light;
     if (own->unproven && !own->on_several && own->unproven_work == own->last_work)
-        functions_trust(own->unproven);
+        functions_trust(own->unproven, TRUST_ALONE);
     own->unproven = NULL;
     own->on_several = false;
     own->waits++;
@@ -46,7 +45,8 @@ COLD_PATH bool queues_allow(const struct call *call, struct known_stream *stream
                             CUfunction function)
 {
     struct light_thread *own = &call->thread->light;
-    if (functions_are_trusted(function)) {
+    enum trust trust = functions_trust_of(function);
+    if (trust == TRUST_ALONE) {
         RELAXED_SET(stratum->trusted, true);
         return true;
     }
@@ -58,7 +58,7 @@ COLD_PATH bool queues_allow(const struct call *call, struct known_stream *stream
     if (call->row.start < surveyed)
         return false;
     if (max64(made_streams, used_streams) < queues)
-        return true;
+        return trust == TRUST_ENDS || stream->stream == CU_STREAM_LEGACY;
     if (functions_count_refusal(function) == 2 && !refusals++)
         record_notice(
             SEVERITY_INFO,

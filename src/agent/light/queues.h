@@ -3,7 +3,11 @@
  * Streams share a few hardware queues. Such an event holds up its queue until the kernel has ended, as the
  * next piece of work on that stream would. So with more streams than queues, a kernel that waits for a later
  * launch on another stream would wait for good. There, a function is timed only once the program has itself
- * put work behind it, or has waited for it with nothing launched in between. */
+ * put work behind it, or has waited for it with nothing launched in between.
+ *
+ * A persistent kernel would also hold up streams that are made later. So however few there are yet, a
+ * function is timed only once the program has used its stream again. The legacy stream is exempt: a kernel
+ * that stayed there would stop every plain copy. */
 #pragma once
 
 #include "agent/light/call.h"

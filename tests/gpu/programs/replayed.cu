@@ -4,10 +4,11 @@
  *   threads      2,000 times, while three threads launch 3,000 `beside` kernels and 300 memsets each
  *   blocked      3,000 times behind a kernel that only another thread's launch, `release`, can end
  *   crowded      with a last node that waits for `release`, on each of 24 streams. Prints how often in vain
+ *   late         never. A kernel waits for `release` on the last of 24 streams that are made after its launch
  *   serving      from printing "ready" until stdin ends, then prints "right". A line makes it capture anew
- *   changed      300 times; as often with `other` as its first node; then without its second; then as at
- * first reset        300 times, then resets the device with them queued, and does the same again conditional
- * a loop that runs its `node` 1 to 4 times, 400 times over: 1,000 in all */
+ *   changed      300 times each: as it is, with `other` first, without its second node, and as at first
+ *   reset        300 times, then resets the device with them queued, and does the same again
+ *   conditional  a loop that runs its `node` 1 to 4 times, 400 times over: 1,000 in all */
 #include "common.cuh"
 
 #include <poll.h>
@@ -176,6 +177,20 @@ static bool crowded()
     return true;
 }
 
+static bool late()
+{
+    release<<<1, 1, 0, stream>>>(0);
+    CHECK(cudaDeviceSynchronize());
+    hold<<<1, 1, 0, stream>>>(1000000000);
+    for (int i = 1; i <= 24; i++) {
+        cudaStream_t own = new_stream();
+        release<<<1, 1, 0, own>>>(i == 24);
+        CHECK(cudaStreamSynchronize(own));
+    }
+    printf("%d\n", !counted(0, 1));
+    return true;
+}
+
 static void serve(int *replays, int least)
 {
     for (pollfd input = {0, POLLIN}; least-- > 0 || poll(&input, 1, 0) <= 0; ++*replays) {
@@ -251,9 +266,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*run)();
-    } modes[] = {{"timed", timed},     {"threads", threads},        {"blocked", blocked},
-                 {"crowded", crowded}, {"serving", serving},        {"changed", changed},
-                 {"reset", reset},     {"conditional", conditional}};
+    } modes[] = {{"timed", timed},     {"threads", threads}, {"blocked", blocked},
+                 {"crowded", crowded}, {"late", late},       {"serving", serving},
+                 {"changed", changed}, {"reset", reset},     {"conditional", conditional}};
     for (const auto &mode : modes) {
         if (argc == 2 && strcmp(argv[1], mode.name) == 0) {
             capture();

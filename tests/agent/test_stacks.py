@@ -241,3 +241,37 @@ spin(time.monotonic() + 0.3)
     sleep = (PRELUDE + script).splitlines().index("    time.sleep(0.3)") + 1
     assert {"name": "größe_laden", "line": sleep} in places
     assert {place["line"] for place in places if place["name"] == "spin"} & {sleep + 2, sleep + 3}
+
+
+PAUSES = """\
+import gc, time
+class Slow:
+    def __del__(self):
+        time.sleep(0.1)
+def load():
+    time.sleep(0.1)
+fill()
+load()
+litter = Slow()
+litter.loop = litter
+del litter
+fill()
+gc.collect()
+fill()
+"""
+
+
+@not_sanitized
+@pytest.mark.parametrize("minor", range(10, 15))
+def test_a_pause_is_sampled_and_garbage_collection_is_named(minor):
+    Path("script.py").write_text(PRELUDE + PAUSES)
+    profile("--ops", interpreter(minor), "script.py", env=standin())
+    frames = (
+        "cpu_sample join frame inner_ on inner_.id = stack join frame outer_ on outer_.id = inner_.parent"
+    )
+    seen = {(row["a"], row["b"]) for row in query(f"select outer_.name a, inner_.name b from {frames}")}
+    assert {(a.split(".")[-1], b) for a, b in seen} >= {
+        ("<module>", "load"),
+        ("__del__", "garbage collection"),
+    }
+    assert ("load", "garbage collection") not in seen

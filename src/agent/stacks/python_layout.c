@@ -9,11 +9,11 @@
 #define LAST_MINOR_WITH_TRACED_HEADERS 12
 
 static const struct layout layouts[] = {
-    {10, 24, NONE, 24, 32, 96, NONE, NONE, 104, 112, 40, 120, NONE, 48, 72, 352},
-    {11, 56, 8, 48, 32, 56, 69, 184, 112, 128, 72, 136, 168, 48, 72, 72},
-    {12, 56, 0, 8, 0, 56, 70, 192, 112, 128, 68, 136, 176, 40, 56, 72},
-    {13, 72, NONE, 8, 0, 56, 70, 200, 112, 128, 68, 136, 184, 40, 56, 72},
-    {14, 72, NONE, 8, 0, 56, 74, 208, 112, 128, 68, 136, 192, 40, 56, 80},
+    {10, 24, NONE, 24, 32, 96, NONE, NONE, 104, 112, 40, 120, NONE, 48, 72, 352, 816},
+    {11, 56, 8, 48, 32, 56, 69, 184, 112, 128, 72, 136, 168, 48, 72, 72, 848},
+    {12, 56, 0, 8, 0, 56, 70, 192, 112, 128, 68, 136, 176, 40, 56, 72, 312},
+    {13, 72, NONE, 8, 0, 56, 70, 200, 112, 128, 68, 136, 184, 40, 56, 72, 7600},
+    {14, 72, NONE, 8, 0, 56, 74, 208, 112, 128, 68, 136, 192, 40, 56, 80, 7600},
 };
 
 struct python python;
@@ -43,6 +43,7 @@ bool python_layout_find(struct error *err)
     const char *version = ((const char *(*)(void))find("Py_GetVersion"))();
     python.layout = NULL;
     python.code_type = find("PyCode_Type");
+    python.list_type = find("PyList_Type");
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         char prefix[16];
         snprintf(prefix, sizeof prefix, "3.%d.", layouts[i].minor);

@@ -22,6 +22,7 @@ struct layout {
     int file, name, first_line, line_table, first_traceable;
     int ascii_text, compact_text;
     int locals;
+    int collecting; /* In the interpreter: whether its garbage collector is at work. */
 };
 
 typedef int64_t hash_function(const char *object);
@@ -32,7 +33,7 @@ struct python {
     const char *(*this_thread)(void);
     int (*line_at)(const char *code, int offset);
     hash_function *hash_string, *hash_bytes;
-    const void *code_type;
+    const void *code_type, *list_type;
 };
 
 extern struct python python;

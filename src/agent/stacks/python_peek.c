@@ -12,6 +12,7 @@
 #define OBJECT_TYPE 8
 #define OBJECT_SIZE 16
 #define BYTES_TEXT 32
+#define THREAD_INTERPRETER 16
 #define MOST_LINE_TABLE (1 << 18)
 
 struct position {
@@ -116,8 +117,21 @@ static int64_t record_position(const struct position *position, int64_t parent)
                         : 0;
 }
 
+/* Two lists follow the flag. A build that has them elsewhere is never said to collect. */
+static bool is_collecting(const char *thread_state)
+{
+    const char *interpreter = peek_pointer(thread_state, THREAD_INTERPRETER);
+    struct {
+        int32_t flag;
+        const char *garbage, *callbacks;
+    } collector;
+    return interpreter && peek(&collector, interpreter + python.layout->collecting, sizeof collector) &&
+           collector.flag == 1 && peek_pointer(collector.garbage, OBJECT_TYPE) == python.list_type &&
+           peek_pointer(collector.callbacks, OBJECT_TYPE) == python.list_type;
+}
+
 /* The outer part is mostly that of the last reading, whose names need not be read again. */
-int64_t python_peek_stack(const char *thread_state)
+static int64_t record_stack(const char *thread_state)
 {
     static struct position stack[STACK_MAX_FRAMES], last[STACK_MAX_FRAMES];
     static int64_t last_frames[STACK_MAX_FRAMES];
@@ -136,4 +150,13 @@ int64_t python_peek_stack(const char *thread_state)
             return 0;
     }
     return depth ? last_frames[depth - 1] : 0;
+}
+
+int64_t python_peek_stack(const char *thread_state)
+{
+    int64_t stack = record_stack(thread_state);
+    if (!stack || !is_collecting(thread_state))
+        return stack;
+    return record_frame(&(struct frame_row){0, stack, FRAME_NATIVE, record_string("garbage collection"), 0,
+                                            UNKNOWN, UNKNOWN});
 }

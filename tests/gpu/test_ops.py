@@ -16,7 +16,6 @@ from torching import Stacks
 JOBS = SCRIPTS / "ops_jobs.py"
 EAGER = ("finetune", "resnet", "generate")
 PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
-WORK = " UNION ALL ".join(f"SELECT stack, duration_ns FROM {kind}" for kind in ("kernel", "copy", "memset"))
 
 
 def job_environment():
@@ -66,32 +65,38 @@ def theirs(folder, job):
 
 
 def shares_with_module(folder, work="SELECT stack, duration_ns FROM kernel"):
-    """Of the kernels' time, by phase."""
+    """Of the kernels' time, by phase. The forward pass is what a `forward` runs, and the loss after it."""
     stacks, whole, named = Stacks(folder), Counter(), Counter()
+    with_backward = {frame["forward"] for frame in stacks.frames.values()}
     for stack, ns in sql(f"SELECT stack, sum(duration_ns) FROM ({work}) GROUP BY 1", folder):
         node = stacks.node(stack)
-        if not any("/torch/optim/" in each["source"] for each in stacks.chain(stack, "python")):
+        is_forward = any(each["name"].endswith("forward") for each in stacks.chain(stack, "python"))
+        if node or is_forward or any(each["id"] in with_backward for each in stacks.chain(stack, "operator")):
             phase = "backward" if node else "forward"
             whole[phase] += ns
             named[phase] += ns if stacks.module(node.get("forward", stack)) else 0
     return {phase: named[phase] / whole[phase] for phase in whole}
 
 
+def by_operator_and_shape(folder, key):
+    totals = Counter()
+    for each in report(folder, view="operators")["operators"]:
+        if (each["name"] or "").startswith("aten::"):
+            totals[each["name"], each["shapes"]] += each[key]
+    return totals
+
+
 @pytest.mark.alone
 @pytest.mark.parametrize("job", EAGER)
 def test_calls_by_operator_and_shape_are_torch_profilers(eager, job):
-    stacks = Stacks(eager / job)
-    calls = (stacks.frames[stack] for (stack,) in sql("SELECT stack FROM operator", eager / job))
-    ours = Counter((each["name"], each["shapes"]) for each in calls if each["name"].startswith("aten::"))
-    assert ours == Counter((name, shapes) for name, shapes, _, _ in theirs(eager, job))
+    expected = Counter((name, shapes) for name, shapes, ns, _ in theirs(eager, job) if ns)
+    assert by_operator_and_shape(eager / job, "calls") == expected
 
 
 @pytest.mark.alone
 @pytest.mark.parametrize("job", EAGER)
 def test_the_top_ten_have_torch_profilers_gpu_time(eager, job):
-    stacks, ours, expected = Stacks(eager / job), Counter(), Counter()
-    for stack, ns in sql(f"SELECT stack, sum(duration_ns) FROM ({WORK}) GROUP BY 1", eager / job):
-        ours[stacks.operator(stack).get("name"), stacks.operator(stack).get("shapes")] += ns
+    ours, expected = by_operator_and_shape(eager / job, "gpu_ns"), Counter()
     for name, shapes, ns, _ in theirs(eager, job):
         expected[name, shapes] += ns
     top = dict(expected.most_common(10))

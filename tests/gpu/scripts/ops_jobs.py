@@ -1,5 +1,6 @@
 """`ops_jobs.py JOB` runs a real job for test_ops.py, and prints as JSON what PyTorch itself says of it."""
 
+import contextlib
 import json
 import sys
 from collections import Counter
@@ -41,14 +42,18 @@ def leak() -> dict[str, int]:
     layers = [torch.nn.Linear(4096, 4096), torch.nn.Tanh(), torch.nn.Linear(4096, 4096)]
     model, history = torch.nn.Sequential(*layers).cuda(), []
     held = Counter[str]()
-    try:
-        while True:
-            history.append(model(torch.randn(1024, 4096, device="cuda")).square().mean())
-    except torch.cuda.OutOfMemoryError:
+
+    def count_held(*_: int) -> None:
+        """At the failure itself, since the exception frees the tensors that only its expression held."""
         for block in (block for segment in torch.cuda.memory_snapshot() for block in segment["blocks"]):
             lines = [frame["line"] for frame in block.get("frames", []) if frame["filename"] == __file__]
             if block["state"] == "active_allocated" and lines:
                 held[str(lines[0])] += block["size"]
+
+    torch._C._cuda_attach_out_of_memory_observer(count_held)
+    with contextlib.suppress(torch.cuda.OutOfMemoryError):
+        while True:
+            history.append(model(torch.randn(1024, 4096, device="cuda")).square().mean())
     return held
 
 

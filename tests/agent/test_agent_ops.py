@@ -378,3 +378,27 @@ with warpspy.profile("profile", quiet=True, ops=True, light={ENGINES[0] != []}):
     stacks, ((stack,),) = Stacks(), sql("SELECT stack FROM kernel")
     assert (stacks.operator(stack)["shapes"], stacks.module(stack)) == ("[[3]]", "0")
     assert ranges(report("profile")) == {"first": (1, 1)}
+
+
+OVERLOADS = """
+gpu.start("aten::sum aten::mul aten::arange")
+x = torch.ones(2, 3, requires_grad=True)
+with torch.profiler.profile(record_shapes=True, activities=[torch.profiler.ProfilerActivity.CPU]) as theirs:
+    torch.ops.aten.mul.Scalar(x, 2).sum().backward()
+    torch.arange(5)
+names = ("aten::sum", "aten::mul", "aten::arange")
+print(__import__("json").dumps([(e.name, str(e.input_shapes)) for e in theirs.events() if e.name in names]))
+"""
+
+
+def test_a_call_that_is_passed_on_to_an_overload_counts_as_in_torch_profiler():
+    _, printed = record(OVERLOADS)
+    stacks = Stacks()
+    calls = [stacks.frames[stack] for (stack,) in sql("SELECT stack FROM operator")]
+    theirs = Counter(map(tuple, json.loads(printed)))
+    assert (
+        Counter((each["name"], each["shapes"]) for each in calls if each["name"] in dict(theirs.keys()))
+        == theirs
+    )
+    assert theirs["aten::sum", "[[2, 3], []]"] == 1
+    assert {stacks.frames[each["forward"]]["name"] for each in calls if each["forward"]} == {"aten::mul"}

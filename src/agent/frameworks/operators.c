@@ -24,12 +24,13 @@
 enum role {
     ROLE_OPERATOR,
     ROLE_EVALUATION, /* Of a backward node, with the sums and hooks around it. It stands for that node. */
-    ROLE_NODE,       /* Inside its evaluation, and so not shown. */
+    ROLE_HIDDEN,     /* A node inside its evaluation, or an overload that a call was passed straight on to. */
 };
 
 struct open_operator {
     const void *record;
     enum role role;
+    bool has_called;
     int64_t start, sequence, forward;
     uint32_t issued, captured; /* The thread's counts when it began. */
     uint64_t place;            /* Where Python was then. */
@@ -169,7 +170,7 @@ static COLD_PATH int64_t define_frame(const struct open_operator *open, int64_t 
 
 static int64_t frame_inside(int64_t parent, struct open_operator *open)
 {
-    if (open->role == ROLE_NODE)
+    if (open->role == ROLE_HIDDEN)
         return parent;
     if (open->frame && open->parent == parent)
         return open->frame;
@@ -225,18 +226,21 @@ static void begin_node(struct open_operator *open, struct open_operator *outer)
 {
     bool evaluated = outer && outer->role == ROLE_EVALUATION;
     struct open_operator *shown = evaluated ? outer : open;
-    open->role = evaluated ? ROLE_NODE : ROLE_EVALUATION;
+    open->role = evaluated ? ROLE_HIDDEN : ROLE_EVALUATION;
     shown->frame = 0;
     if (torch.sequence)
         shown->forward = forwards_find((uint64_t)torch_word(open->record, torch.forward_thread),
                                        torch_word(open->record, torch.sequence));
 }
 
-static void begin_operator(struct open_operator *open, const char *name)
+static void begin_operator(struct open_operator *open, const struct open_operator *outer, const char *name)
 {
     if (torch.sequence)
         open->sequence = torch_word(open->record, torch.sequence);
-    if (torch.inputs)
+    if (outer && !outer->has_called && outer->name_bytes == open->name_bytes &&
+        memcmp(outer->name, open->name, open->name_bytes) == 0)
+        open->role = ROLE_HIDDEN;
+    else if (torch.inputs)
         inputs_copy(&open->inputs, open->record, strstr(name, "conv") || strstr(name, "attention"));
 }
 
@@ -258,11 +262,13 @@ static void begin(const void *record, enum torch_scope scope)
     uint64_t place = place_now();
     if (is_straight_from_python(operators, place))
         name_modules();
-    struct open_operator *open = &operators->open[operators->count];
+    struct open_operator *open = &operators->open[operators->count],
+                         *outer = operators->count ? open - 1 : NULL;
     const char *name = torch.name(record);
     bool evaluation = scope == TORCH_OPERATOR && text_starts(name, EVALUATION);
     open->record = record;
     open->role = evaluation ? ROLE_EVALUATION : ROLE_OPERATOR;
+    open->has_called = false;
     open->sequence = open->python = UNKNOWN;
     open->forward = open->frame = 0;
     open->issued = thread->work_issued;
@@ -272,9 +278,11 @@ static void begin(const void *record, enum torch_scope scope)
     open->inputs.count = open->inputs.dtype = UNKNOWN;
     set_name(open, evaluation ? name + strlen(EVALUATION) : name);
     if (scope == TORCH_BACKWARD)
-        begin_node(open, operators->count ? open - 1 : NULL);
+        begin_node(open, outer);
     else if (scope == TORCH_OPERATOR && !evaluation)
-        begin_operator(open, name);
+        begin_operator(open, outer, name);
+    if (outer)
+        outer->has_called = true;
     operators->count++;
     open->start = quick_clock_read(&thread->clock);
 }
@@ -289,7 +297,7 @@ static bool made_node(const struct open_operator *open)
 static void finish(struct thread *thread, struct open_operators *operators, struct open_operator *open)
 {
     bool captured = thread->work_captured != open->captured, node = made_node(open);
-    bool worked = open->role != ROLE_NODE && (captured || thread->work_issued != open->issued);
+    bool worked = open->role != ROLE_HIDDEN && (captured || thread->work_issued != open->issued);
     if (!worked && !node)
         return;
     struct operator_row row = {open->start, quick_clock_read(&thread->clock), thread->id, 0, captured};

@@ -14,7 +14,7 @@ struct open_scope {
     int64_t start, end, frame;
     /* For an operator. */
     int64_t pattern, forward, base; /* `base` is the stack that the outermost one hung from. */
-    bool has_work, captured;
+    bool has_work, captured, has_called;
 };
 
 typedef VEC(struct open_scope) open_scopes;
@@ -160,6 +160,16 @@ static struct forward *forward_of(struct process_state *process, int64_t sequenc
     return &process->forwards[sequence % FORWARDS];
 }
 
+/* A node inside its evaluation, or an overload that a call was passed straight on to, is that same call. */
+static bool is_same_call(const struct sweep *sweep, struct open_scope *outer, const struct frame_row *frame)
+{
+    const struct frame_row *caller = (const struct frame_row *)pattern_at(sweep, outer->pattern)->words;
+    bool is_first = !outer->has_called;
+    outer->has_called = true;
+    return caller->kind == frame->kind && caller->name == frame->name &&
+           (is_first || frame->kind == FRAME_BACKWARD);
+}
+
 /* Several operators can carry one number. The last of them made the node. */
 static void open_operator(struct sweep *sweep, struct thread_state *thread, struct open_scope scope,
                           int64_t sequence)
@@ -167,10 +177,8 @@ static void open_operator(struct sweep *sweep, struct thread_state *thread, stru
     struct process_state *process = &sweep->processes[thread->part->number];
     open_scopes *open = &thread->open[NESTING_OPERATOR];
     const struct frame_row *frame = (const struct frame_row *)pattern_at(sweep, scope.pattern)->words;
-    const struct frame_row *outer =
-        open->count ? (const struct frame_row *)pattern_at(sweep, innermost(open)->pattern)->words : NULL;
     bool is_backward = frame->kind == FRAME_BACKWARD;
-    if (is_backward && outer && outer->kind == FRAME_BACKWARD && outer->name == frame->name)
+    if (open->count && is_same_call(sweep, innermost(open), frame))
         return;
     struct forward *forward = sequence < 0 ? NULL : forward_of(process, sequence);
     if (is_backward && forward && forward->sequence == sequence)

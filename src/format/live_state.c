@@ -25,6 +25,8 @@ static const struct {
     [ROW_LEVEL] = {COLUMN_BIT(level, device) | COLUMN_BIT(level, name), 1 << 10},
     [ROW_NODE] = {COLUMN_BIT(node, graph) | COLUMN_BIT(node, node), 1 << 17},
     [ROW_TENSOR] = {COLUMN_BIT(tensor, address), 1 << 17},
+    [ROW_COMMUNICATOR] = {COLUMN_BIT(communicator, number), 1 << 12},
+    [ROW_COLLECTIVE_NODE] = {COLUMN_BIT(collective_node, node) | COLUMN_BIT(collective_node, member), 1 << 16},
 };
 /* clang-format on */
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "format/rows/collectives.h"
 #include "format/rows/counters.h"
 #include "format/rows/framework.h"
 #include "format/rows/general.h"
@@ -60,7 +61,12 @@
     K(NODE, node, "what the graphs of those replays hold") \
     K(PROGRESS, progress, "how far streams had got") \
     K(OPERATOR, operator, "calls of a framework's operators under which GPU work was issued") \
-    K(TENSOR, tensor, "blocks inside a framework's caching allocator")
+    K(TENSOR, tensor, "blocks inside a framework's caching allocator") \
+    K(COMMUNICATOR, communicator, "groups of ranks that communicate, once for each member in the process") \
+    K(COLLECTIVE, collective, "collectives, sends and receives, as issued") \
+    K(CARRIER, carrier, "the kernels that were launched for those") \
+    K(COLLECTIVE_NODE, collective_node, "the collectives that graphs' kernels carry out") \
+    K(WHEREABOUTS, whereabouts, "where threads were when an attach began, or collectives had stopped")
 
 enum row_kind {
     ROW_STRING, /* Not rows: text, with the ids that STRING columns hold. */

@@ -116,4 +116,10 @@ enum overhead_kind {
     C(stack, FRAME, "innermost stack frame") \
     C(weight_ns, INT, "time that the sample stands for", .unit = VALUE_NS) \
     C(idle, INT, "1 if it was taken only because no CUDA call had been made for a while")
+
+#define WHEREABOUTS_COLUMNS(C, E) \
+    C(time, TIME, "when it was seen; the same for all threads of one look") \
+    C(thread, INT, "thread id") \
+    C(stack, FRAME, "its innermost Python frame") \
+    C(call, STRING, "the function of CUDA or NCCL that it was in, if any")
 /* clang-format on */

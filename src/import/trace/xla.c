@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-#define STREAM_LANE "Stream #"
+#define STREAM_LANE "Stream" /* As in "Stream #7(Compute)". */
 
 /* What follows `key` in details such as "regs:38 shm:0 grid:160,1,1"; NULL if it is not there. */
 static const char *detail(const char *details, const char *key)
@@ -35,7 +35,7 @@ static void read_work(const struct trace_event *event, void *row)
                                                 number(event, "correlation_id"),
                                                 event->group->device,
                                                 number(event, "context_id"),
-                                                leading_number(event->lane->name + strlen(STREAM_LANE)),
+                                                leading_number(strchr(event->lane->name, '#') + 1),
                                                 graph ? graph : UNKNOWN,
                                                 graph ? number(event, "cuda_graph_node_id") : UNKNOWN};
 }
@@ -120,7 +120,7 @@ static bool is_named(const struct trace_event *event, const char *prefix)
 static void take_gpu_event(struct trace *trace, struct part *part, const struct trace_event *event)
 {
     const char *lane = event->lane->name ? event->lane->name : "XLA";
-    if (!text_starts(lane, STREAM_LANE))
+    if (!text_starts(lane, STREAM_LANE) || !strchr(lane, '#'))
         trace_add_span(trace, event, lane, event->group->device, NULL);
     else if (is_named(event, "Memcpy"))
         take_copy(part, event);

@@ -1,8 +1,13 @@
 #include "base/scratch.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define OPEN_FOLDERS 4
 
@@ -28,4 +33,44 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 void scratch_remove(const char *path)
 {
     nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+static _Noreturn void sweep_after(int lifeline, const char *path)
+{
+    char nothing;
+    setsid(); /* A signal to the command's group is not for us. */
+    dup2(lifeline, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    if (read(STDIN_FILENO, &nothing, 1) == 0)
+        scratch_remove(path);
+    _exit(0);
+}
+
+bool scratch_open(struct scratch *scratch, const char *purpose, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno(err, "cannot open a pipe");
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool made = scratch_make(purpose, scratch->path, err) &&
+                ((scratch->sweeper = fork()) >= 0 || error_errno(err, "cannot start a process"));
+    if (made && !scratch->sweeper)
+        sweep_after(ends[0], scratch->path);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    close(ends[0]);
+    scratch->lifeline = ends[1];
+    if (!made) {
+        close(ends[1]);
+        scratch_remove(scratch->path);
+    }
+    return made;
+}
+
+void scratch_close(struct scratch *scratch)
+{
+    close(scratch->lifeline);
+    while (waitpid(scratch->sweeper, NULL, 0) < 0 && errno == EINTR) {
+    }
 }

@@ -48,12 +48,11 @@ const struct exporter *exporter_find(const char *name, const char *path, struct 
     return NULL;
 }
 
-static bool send_file(const char *path, const char *folder, FILE *out, struct error *err)
+static bool send_file(const char *path, FILE *out, struct error *err)
 {
     FILE *in = fopen(path, "re");
     if (!in)
         return error_errno(err, "cannot open %s", path);
-    scratch_remove(folder); /* Now, since a reader that leaves ends the command. */
     char block[1 << 16];
     for (size_t size; !ferror(out) && (size = fread(block, 1, sizeof block, in));)
         fwrite(block, 1, size, out);
@@ -66,12 +65,12 @@ static bool send_file(const char *path, const char *folder, FILE *out, struct er
 static bool write_through_scratch(const struct exporter *exporter, const struct profile *profile, FILE *out,
                                   struct error *err)
 {
-    char folder[PATH_MAX];
-    if (!scratch_make("export", folder, err))
+    struct scratch scratch;
+    if (!scratch_open(&scratch, "export", err))
         return false;
-    char *path = must_asprintf("%s/file", folder);
-    bool written = exporter->write_file(profile, path, err) && send_file(path, folder, out, err);
-    scratch_remove(folder);
+    char *path = must_asprintf("%s/file", scratch.path);
+    bool written = exporter->write_file(profile, path, err) && send_file(path, out, err);
+    scratch_close(&scratch);
     free(path);
     return written;
 }

@@ -5,12 +5,25 @@ import gzip
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import imports
 import pytest
 from imports import EPOCH, PLANTED, TOTALS, said
-from support import FIXTURES, REFERENCE, ROOT, WARPSPY, calls, needs_reference, report, run, sql, warpspy
+from support import (
+    FIXTURES,
+    REFERENCE,
+    ROOT,
+    WARPSPY,
+    calls,
+    eventually,
+    needs_reference,
+    report,
+    run,
+    sql,
+    warpspy,
+)
 
 VIEWS = sorted(path.stem for path in (ROOT / "src" / "analysis" / "views").glob("*.c"))
 EXPORTS = ["chrome", "html", "perfetto", "pprof", "sqlite", "nvprof"]
@@ -118,6 +131,15 @@ def test_a_report_of_nsys_goes_through_the_users_own():
     env = with_nsys("echo too new >&2; exit 1")
     assert "It said: too new" in warpspy("report", "my run", status=2, env=env).stderr
     assert os.listdir("bin") == ["nsys"]
+
+
+@pytest.mark.parametrize("how", ["INT", "KILL"])
+def test_a_conversion_that_is_killed_leaves_no_copy(how):
+    Path("run").write_text("NVIDIA Tegra Profiler Report 1.")
+    env = with_nsys(f'echo SECRET >"$5"; kill -{how} 0')
+    done = run(WARPSPY, "report", "run", env=env, status=None, start_new_session=True)
+    assert done.returncode == -signal.Signals[f"SIG{how}"]
+    eventually(lambda: os.listdir("bin") == ["nsys"])
 
 
 def test_a_folder_counts_a_run_once():

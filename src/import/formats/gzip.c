@@ -54,13 +54,13 @@ static const struct importer *importer_of(const char *path, struct error *err)
 /* The plain file keeps the name, after which some processes are called. */
 static bool convert(const char *path, struct conversion *conversion, struct error *err)
 {
-    char folder[PATH_MAX];
-    if (!scratch_make("import", folder, err))
+    struct scratch scratch;
+    if (!scratch_open(&scratch, "import", err))
         return false;
-    char *plain = must_asprintf("%s/%s", folder, text_basename(path));
+    char *plain = must_asprintf("%s/%s", scratch.path, text_basename(path));
     const struct importer *importer = unpack(path, plain, err) ? importer_of(plain, err) : NULL;
     bool sound = importer && importer->convert(plain, conversion, err);
-    scratch_remove(folder);
+    scratch_close(&scratch);
     free(plain);
     return sound;
 }

@@ -61,9 +61,10 @@ static bool advise(const char *path, const char *log, bool ran, struct error *er
 /* nsys is given a link, so that the report's own name does not matter. */
 static bool convert(const char *path, struct conversion *conversion, struct error *err)
 {
-    char folder[PATH_MAX], target[PATH_MAX];
-    if (!scratch_make("import", folder, err))
+    struct scratch scratch;
+    if (!scratch_open(&scratch, "import", err))
         return false;
+    char target[PATH_MAX], *folder = scratch.path;
     char *report = must_asprintf("%s/report.nsys-rep", folder),
          *database = must_asprintf("%s/report.sqlite", folder), *log = must_asprintf("%s/log", folder);
     int status = 0;
@@ -75,7 +76,7 @@ static bool convert(const char *path, struct conversion *conversion, struct erro
                     ? importer_nsys.convert(database, conversion, err)
                     : advise(path, log, ran, err);
     }
-    scratch_remove(folder);
+    scratch_close(&scratch);
     free(report);
     free(database);
     free(log);

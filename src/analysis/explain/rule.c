@@ -98,7 +98,9 @@ struct finding *inquiry_add(struct inquiry *inquiry, const struct rule *rule, co
         evidence = longer;
     }
     if (worst->frame && blames->all.count > 1 && blames->ns > 0) {
-        char *longer = must_asprintf("%s This line has %s of that, and %s other%s the rest.", evidence,
+        enum frame_kind kind = inquiry->flow->profile->frames.at[worst->frame].kind;
+        const char *place = kind == FRAME_OPERATOR || kind == FRAME_BACKWARD ? "operator" : "line";
+        char *longer = must_asprintf("%s This %s has %s of that, and %s other%s the rest.", evidence, place,
                                      units_share((double)worst->ns / (double)blames->ns).text,
                                      units_count((int64_t)blames->all.count - 1).text,
                                      blames->all.count == 2 ? " has" : "s have");

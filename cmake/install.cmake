@@ -31,7 +31,7 @@ warpspy_install_manual(zsh zsh/vendor-completions/_warpspy)
 warpspy_install_manual(fish fish/vendor_completions.d/warpspy.fish)
 
 install(FILES README.md LICENSE DESTINATION ${share}/doc/warpspy)
-install(DIRECTORY docs DESTINATION ${share}/doc/warpspy)
+install(DIRECTORY docs skills DESTINATION ${share}/doc/warpspy)
 # The notices of what is linked in, as the distribution words them. docs/install.md lists the licences.
 foreach(package libbz2-dev libcivetweb-dev libcsv-dev libdw-dev libiberty-dev libjansson-dev liblzma-dev
                 libncurses-dev libprotobuf-c-dev libsqlite3-dev libxxhash-dev libyajl-dev libzstd-dev

@@ -40,9 +40,10 @@ const struct verb verb_report = {
     .name = "report",
     .operands = "[PROFILE...]",
     .summary = "Print a profile's summary, or another view of it",
-    .details = "A PROFILE is a folder, a recording, an nvprof file or a CUDA_PROFILE log; the default is the "
-               "newest\n"
-               "folder in warpspy-out. It may still be being written.",
+    .details =
+        "A PROFILE is a folder, a recording, or a file of torch.profiler, Nsight Systems, Nsight Compute,\n"
+        "XLA, nvprof or CUDA_PROFILE. The default is the newest folder in warpspy-out. It may still "
+        "be\nbeing written.",
     .more_help = list_views,
     .groups =
         (const struct option_group *const[]){&view_group, &reading_output_group, &reading_filter_group, NULL},

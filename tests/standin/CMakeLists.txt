@@ -44,3 +44,14 @@ add_library(standin_nvml SHARED nvml.c)
 set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin/nvml)
 add_dependencies(scripted standin_nvml)
+
+# In a folder of its own too.
+file(GLOB nccl_sources CONFIGURE_DEPENDS nccl/*.c)
+add_library(standin_nccl SHARED ${nccl_sources})
+target_link_libraries(standin_nccl PRIVATE standin_driver)
+set_target_properties(standin_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin/nccl)
+add_library(nccl_user MODULE nccl_user.c)
+target_link_libraries(nccl_user PRIVATE standin_nccl)
+add_library(nccl_plugin MODULE nccl_plugin.c)
+add_dependencies(scripted nccl_user nccl_plugin)

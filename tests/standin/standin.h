@@ -19,6 +19,8 @@ struct CUfunc_st {
     int64_t ns; /* How long it runs. */
     bool faults;
     bool is_kernel; /* A CUkernel, which a launch takes too. */
+    /* In place of `ns`, for a kernel whose end depends on its first argument. It may take a while to say. */
+    int64_t (*end)(const void *argument, int64_t start);
 };
 
 /* What a thread's later work has beyond its call's own arguments. 0 for none. */
@@ -62,6 +64,7 @@ struct work {
     uint8_t copy_kind, value;
     bool async;
     uint64_t node;
+    const void *argument;
 
     CUstream stream;
     uint32_t correlation;

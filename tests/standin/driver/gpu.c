@@ -43,6 +43,11 @@ CUresult standin_issue(CUstream handle, struct work work)
         max64(clock_wall() + NS_PER_US, stream->busy_until - (work.function ? work.traits.early_ns : 0));
     work.end =
         work.start + (work.function ? work.function->ns : NS_PER_US + (int64_t)work.bytes / BYTES_PER_NS);
+    if (work.function && work.function->end) {
+        pthread_mutex_unlock(&queues);
+        work.end = work.function->end(work.argument, work.start);
+        pthread_mutex_lock(&queues);
+    }
     stream->busy_until = max64(stream->busy_until, work.end);
     if (work.function && work.function->faults)
         stream->context->fault_time = min64(stream->context->fault_time, work.end);
@@ -87,6 +92,7 @@ ENTRY(cuLaunchKernel, CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsig
 {
     cuLaunchKernel_params params = {f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra};
     struct work work = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, f, {gx, gy, gz}, {bx, by, bz}, shared};
+    work.argument = f && f->end ? arguments[0] : NULL;
     DRIVER_CALL(cuLaunchKernel, &params, f ? f->name : NULL, launch(stream, work));
 }
 

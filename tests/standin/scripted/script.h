@@ -10,7 +10,7 @@ struct script {
 };
 
 struct step {
-    const char *word, *arguments[3]; /* NULL where none is given. */
+    const char *word, *arguments[4]; /* NULL where none is given. */
     struct script block;
 };
 

@@ -3,5 +3,6 @@
 from ._command import Error
 from ._profile import Profile, Table, open
 from ._recording import Recording, profile
+from ._snapshot import snapshot
 
-__all__ = ["Error", "Profile", "Recording", "Table", "open", "profile"]
+__all__ = ["Error", "Profile", "Recording", "Table", "open", "profile", "snapshot"]

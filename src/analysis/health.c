@@ -89,15 +89,16 @@ static void warn_of_losses(const struct profile *profile, struct report *report)
         [LOSS_RING_FULL] = "they came faster than they could be written; try --api none or a faster disk",
         [LOSS_CUPTI] = "CUPTI had no room for them",
         [LOSS_LIMIT] = "a limit of the recording was reached",
-        [LOSS_UNREADABLE] = "they were damaged, or are of a kind that only a newer warpspy knows"};
-    int64_t records[LOSS_ORIGIN + 1] = {0};
+        [LOSS_UNREADABLE] = "they were damaged, or are of a kind that only a newer warpspy knows",
+        [LOSS_DISK_FULL] = "the disk was full"};
+    int64_t records[COUNT_OF(causes)] = {0};
     vec_each (process, &profile->processes)
         vec_each (loss, &(*process)->losses)
             if (filter_keeps_process(filter_of(profile), *process))
                 records[(uint64_t)loss->cause < COUNT_OF(records) ? loss->cause : LOSS_LIMIT] +=
                     max64(loss->records, 0);
     for (size_t cause = 0; cause < COUNT_OF(causes); cause++)
-        if (records[cause])
+        if (records[cause] && cause != LOSS_ORIGIN)
             report_note(report, NOTE_WARNING, "%s record%s dropped, so counts and totals are too low: %s.",
                         units_count(records[cause]).text, records[cause] == 1 ? " was" : "s were",
                         causes[cause]);

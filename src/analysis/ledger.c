@@ -138,7 +138,7 @@ static void pass_gaps(struct reading *reading, int64_t now)
     for (; reading->gaps_passed < gaps->count && gaps->at[reading->gaps_passed].end <= now;
          reading->gaps_passed++) {
         const struct gap *gap = &gaps->at[reading->gaps_passed];
-        if (gap->state != WINDOW_MISSING)
+        if (gap->state != WINDOW_MISSING && gap->state != WINDOW_DISK_FULL)
             continue;
         vec_each (block, &reading->ledger->blocks)
             if (block->bytes != UNKNOWN && block->account >= reading->first_account)

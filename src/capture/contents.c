@@ -94,14 +94,36 @@ bool contents_move(const char *folder, const char *to)
     return !cause;
 }
 
-static bool is_ours(const char *path)
+bool contents_is_recording(const char *path)
 {
     struct stat info;
     char start[sizeof(struct file_head) + sizeof(struct chunk_head) + 1];
-    if (names_pid(text_basename(path)) == UNKNOWN || (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)))
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return false;
     int64_t size = file_read_small(path, start, sizeof start);
     return size <= 0 || reader_recognises(start, (size_t)size);
+}
+
+void contents_list_recordings(const char *folder, struct pool *paths)
+{
+    struct listing listing = {0};
+    char first[PATH_MAX];
+    list_below(folder, "", &listing);
+    vec_each (below, &listing.recordings) {
+        char *path = must_asprintf("%s%s", folder, *below);
+        names_first_segment(path, first);
+        if (pool_find(paths, first, strlen(first)) == UNKNOWN && contents_is_recording(path))
+            pool_add(paths, first, strlen(first));
+        free(path);
+    }
+    listing_free(&listing);
+}
+
+static bool is_ours(const char *path)
+{
+    struct stat info;
+    return names_pid(text_basename(path)) != UNKNOWN && (lstat(path, &info) != 0 || S_ISREG(info.st_mode)) &&
+           contents_is_recording(path);
 }
 
 char *contents_stranger(const char *folder)

@@ -2,9 +2,13 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "base/pool.h"
 
 size_t contents_count(const char *folder);
+/* Adds the path that stands for each recording in the folder itself: see names_first_segment. */
+void contents_list_recordings(const char *folder, struct pool *paths);
+/* Whether the file begins as a recording does, or is empty. */
+bool contents_is_recording(const char *path);
 /* Moves them to the same places under `to`, or deletes them if that is NULL. False, with errno, if any stays.
  */
 bool contents_move(const char *folder, const char *to);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define NAME_KINDS (KIND_BIT(ROW_STRING) | KIND_BIT(ROW_FRAME))
@@ -25,14 +26,51 @@ static struct recorded_file *last_of(const struct recorded_files *files)
     return &files->files.at[files->files.count - 1];
 }
 
+/* The lowest free descriptor is given out, so its number tells how many are in use. */
+static bool is_spare(int fd)
+{
+    struct rlimit limit;
+    return fd > 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+bool files_add_segment(struct recorded_files *files, const char *path)
+{
+    struct recorded_file file = {.first_chunk = SIZE_MAX};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool found = fd >= 0 && segment_read_head(fd, &file.head);
+    if (found && (!files->files.count || (file.head.series == last_of(files)->head.series &&
+                                          file.head.number > last_of(files)->head.number))) {
+        file.path = must_strdup(path);
+        file.held = files->holds && is_spare(fd) ? fd : 0;
+        vec_push(&files->files, file);
+    }
+    if (fd >= 0 && !file.held)
+        close(fd);
+    return found;
+}
+
 void files_add(struct recorded_files *files, const char *path)
 {
-    struct segment_head head;
-    if (!segment_head_of(path, &head))
-        head = (struct segment_head){0};
-    if (!files->files.count ||
-        (head.series == last_of(files)->head.series && head.number > last_of(files)->head.number))
-        vec_push(&files->files, (struct recorded_file){must_strdup(path), head, SIZE_MAX});
+    if (!files_add_segment(files, path) && !files->files.count)
+        vec_push(&files->files, (struct recorded_file){must_strdup(path), .first_chunk = SIZE_MAX});
+}
+
+static void release(struct recorded_file *file)
+{
+    if (file->held)
+        close(file->held);
+    free(file->path);
+}
+
+void files_drop_before(struct recorded_files *files, int64_t number)
+{
+    size_t kept = 0;
+    vec_each (file, &files->files)
+        if (file->head.number < number)
+            release(file);
+        else
+            files->files.at[kept++] = *file;
+    files->files.count = kept;
 }
 
 static void note_found(void *list, const char *path, int64_t number)
@@ -53,7 +91,7 @@ void files_add_all(struct recorded_files *files, const char *first)
     vec_sort(&list, by_number);
     vec_each (found, &list) {
         if (!files->files.count || found->number > last_of(files)->head.number)
-            files_add(files, found->path);
+            files_add_segment(files, found->path);
         free(found->path);
     }
     vec_free(&list);
@@ -64,7 +102,7 @@ void files_add_all(struct recorded_files *files, const char *first)
 void files_free(struct recorded_files *files)
 {
     vec_each (file, &files->files)
-        free(file->path);
+        release(file);
     vec_free(&files->files);
     vec_free(&files->index.chunks);
 }
@@ -100,12 +138,12 @@ bool files_index(struct recorded_files *files, bool running, struct error *err)
         bool is_last = file == last_of(files);
         if (file->first_chunk == SIZE_MAX)
             begin_file(files, file);
-        int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+        int fd = file->held ? file->held : open(file->path, O_RDONLY | O_CLOEXEC);
         if (fd < 0 && (is_last || errno != ENOENT)) /* The oldest may be deleted at any time. */
             return error_errno(err, "cannot open %s", file->path);
         files->index.reads_closing = is_last && !(running && files->follows);
         bool indexed = fd < 0 || reader_index(&files->index, fd, err);
-        if (fd >= 0)
+        if (fd >= 0 && !file->held)
             close(fd);
         file->closed_at = files->index.closed_at;
         if (!indexed || is_last)
@@ -129,13 +167,14 @@ bool files_read_body(const struct recorded_files *files, struct files_reader *re
     const struct recorded_file *file = files->files.count ? files_of_chunk(files, chunk) : NULL;
     if (file && file != reader->file) {
         files_close_reader(reader);
-        *reader = (struct files_reader){open(file->path, O_RDONLY | O_CLOEXEC), file};
+        *reader = (struct files_reader){file->held ? file->held : open(file->path, O_RDONLY | O_CLOEXEC),
+                                        file, !file->held};
     }
     return reader_body(reader->fd, &files->index.chunks.at[chunk], body);
 }
 
 void files_close_reader(struct files_reader *reader)
 {
-    if (reader->file && reader->fd >= 0)
+    if (reader->file && reader->fd >= 0 && reader->owns)
         close(reader->fd);
 }

@@ -10,6 +10,7 @@ struct recorded_file {
     size_t first_chunk;
     int64_t closed_at; /* When the next segment took over; 0 if that is not known. */
     int64_t floor;     /* For the reader's use. */
+    int held;          /* A descriptor that keeps it readable even if it is deleted; or 0. */
     bool after_gap;    /* It does not go on from the file before it in the list, or from the very start. */
 };
 
@@ -17,12 +18,17 @@ struct recorded_file {
 struct recorded_files {
     VEC(struct recorded_file) files; /* In their order. */
     bool follows;                    /* Segments that appear beside them are added. */
+    bool holds;                      /* Segments are held open as they are added, while descriptors abound. */
     size_t current;                  /* The file that `index` has reached. */
     struct chunk_index index;
 };
 
 /* Adds a file, if it is the first or a later segment of the same series. */
 void files_add(struct recorded_files *files, const char *path);
+/* The same, but false if it is no segment, or has been deleted. */
+bool files_add_segment(struct recorded_files *files, const char *path);
+/* Takes out the segments before that number. Call before files_index. */
+void files_drop_before(struct recorded_files *files, int64_t number);
 /* Adds all that there is of the recording whose first segment is or was at `first`, and sets `follows`. */
 void files_add_all(struct recorded_files *files, const char *first);
 void files_free(struct recorded_files *files);
@@ -37,6 +43,7 @@ const struct recorded_file *files_of_chunk(const struct recorded_files *files, s
 struct files_reader {
     int fd; /* To begin with -1, or, with no files listed, the one that was indexed. */
     const struct recorded_file *file; /* The one that it has opened. */
+    bool owns;
 };
 
 /* As reader_body, for a chunk of the index. */

@@ -68,9 +68,16 @@ static void make_room(struct live_state *live, enum row_kind kind)
     live->lost_blocks |= is_block(kind);
 }
 
-static void keep(struct live_state *live, enum row_kind kind, const int64_t *row)
+bool live_state_carries(enum row_kind kind)
+{
+    return carried[kind].capacity;
+}
+
+void live_state_add(struct live_state *live, enum row_kind kind, int64_t *row)
 {
     struct shelf *shelf = &live->shelves[kind];
+    if (kind == ROW_TENSOR) /* The totals of its day would pass for those of a later segment's. */
+        ((struct tensor_row *)row)->allocated = ((struct tensor_row *)row)->reserved = UNKNOWN;
     /* Threads' records come out of order. So a release stays for a while, in case its allocation follows. */
     const int64_t *earlier = is_block(kind) ? shelf_find(shelf, row) : NULL;
     if (earlier && earlier[0] > row[0]) /* Their times. */
@@ -96,10 +103,8 @@ static void see_rows(void *context, enum row_kind kind, const int64_t *values, s
             row[column] = values[column * CHUNK_MAX_ROWS + i];
         if (kind == ROW_FRAME)
             live_names_add_frame(live->names, (const struct frame_row *)row);
-        if (kind == ROW_TENSOR) /* The totals of its day would pass for those of a later segment's. */
-            ((struct tensor_row *)row)->allocated = ((struct tensor_row *)row)->reserved = UNKNOWN;
-        if (kind != ROW_FRAME)
-            keep(live, kind, row);
+        else
+            live_state_add(live, kind, row);
     }
 }
 

@@ -11,6 +11,10 @@ void live_state_free(struct live_state *live);
 
 /* Sees all that `writer` writes from now on. */
 void live_state_watch(struct live_state *live, struct writer *writer);
+/* For rows that come from elsewhere: whether it keeps any of that kind, and one of them. It may be changed.
+ */
+bool live_state_carries(enum row_kind kind);
+void live_state_add(struct live_state *live, enum row_kind kind, int64_t *row);
 /* Keeps the names in a row that is yet to be written. */
 void live_state_expect(struct live_state *live, enum row_kind kind, const void *row);
 /* True if it is time for live_state_let_names_go. */

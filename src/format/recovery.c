@@ -19,6 +19,7 @@
 
 /* A ring looks abandoned for an instant after it is made; leave young ones alone unless asked for by name. */
 #define SWEEP_AFTER_SECONDS 10
+#define COPY_ATTEMPTS 8
 /* Version 0.1.0 kept each ring in a file, which its process held locked. */
 #define RING_FILE_PREFIX "/dev/shm/warpspy-"
 
@@ -55,7 +56,7 @@ static bool append(int fd, const struct ring *ring, const struct ring_layout *la
 {
     struct writer *writer = writer_new(fd);
     if (writer && ring)
-        ring_read_rest(ring, layout, writer);
+        ring_read_rest(ring, layout, true, writer);
     if (writer)
         writer_row(writer, ROW_ENDING, ending);
     bool written = writer && writer_flush(writer);
@@ -94,12 +95,20 @@ static bool is_fed_by(struct recording *recording, const struct ring *ring)
            segment_size_at(&recording->segment, ring_last_commit(ring)->file_size) <= recording->info.st_size;
 }
 
+static int find_shared(const struct recording *recording, struct shmid_ds *info)
+{
+    int id = shmget(shared_memory_key(recording->nonce, recording->info.st_ino), 0, 0);
+    return id >= 0 && shmctl(id, IPC_STAT, info) == 0 && trusts(recording, info->shm_perm.cuid) &&
+                   info->shm_segsz >= offsetof(struct ring, threads)
+               ? id
+               : -1;
+}
+
 static enum recovery fold_shared(struct recording *recording)
 {
     struct shmid_ds info;
-    int id = shmget(shared_memory_key(recording->nonce, recording->info.st_ino), 0, 0);
-    if (id < 0 || shmctl(id, IPC_STAT, &info) != 0 || !trusts(recording, info.shm_perm.cuid) ||
-        info.shm_segsz < offsetof(struct ring, threads))
+    int id = find_shared(recording, &info);
+    if (id < 0)
         return RECOVERY_NO_RING;
     if (!shared_memory_is_abandoned(&info))
         return RECOVERY_ALIVE;
@@ -182,6 +191,45 @@ bool recovery_await_writer(const char *path, int64_t patience_ns)
             return true;
     }
     return false;
+}
+
+/* A writer that commits during every attempt is quick, so the files then lack next to nothing. */
+static int64_t copy_ring(const struct ring *ring, const struct ring_layout *layout, bool dead, int fd)
+{
+    for (int attempt = 1;; attempt++) {
+        struct ring_commit before = *ring_last_commit(ring);
+        struct writer *writer = ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 ? writer_new(fd) : NULL;
+        if (!writer)
+            return UNKNOWN;
+        writer_file_head(writer, 0);
+        if (attempt < COPY_ATTEMPTS)
+            ring_read_rest(ring, layout, dead, writer);
+        else
+            ring_read_rest_open(ring, layout, writer);
+        bool sound = attempt == COPY_ATTEMPTS || memcmp(&before, ring_last_commit(ring), sizeof before) == 0;
+        writer_row(writer, ROW_ENDING,
+                   &(struct ending_row){dead ? UNKNOWN : clock_wall(), dead ? ENDED_ABRUPT : ENDED_DETACHED, UNKNOWN, UNKNOWN});
+        bool written = writer_flush(writer);
+        writer_free(writer);
+        if (sound || !written)
+            return written ? before.file_size : UNKNOWN;
+    }
+}
+
+int64_t recovery_copy_ring(const char *path, int fd)
+{
+    struct recording recording = {path};
+    struct ring_layout layout;
+    struct shmid_ds info;
+    int id = identify(&recording) ? find_shared(&recording, &info) : -1;
+    const struct ring *ring = id >= 0 ? shared_memory_peek(id) : NULL;
+    if (!ring)
+        return UNKNOWN;
+    bool usable = ring->nonce == recording.segment.ring_nonce && !ring->spent &&
+                  ring_layout_of(ring, info.shm_segsz, &layout);
+    int64_t position = usable ? copy_ring(ring, &layout, shared_memory_is_abandoned(&info), fd) : UNKNOWN;
+    shmdt(ring);
+    return position;
 }
 
 static bool may_sweep(uid_t owner, time_t changed)

@@ -15,6 +15,10 @@ enum recovery {
 enum recovery recovery_fold(const char *path);
 /* Waits until a recording has all that its ring holds now. False if that takes too long. */
 bool recovery_await_writer(const char *path, int64_t patience_ns);
+/* Writes to the empty file in `fd`, as a recording of its own, what a ring holds, with what is open and an
+ * ending; its process may be alive. Returns the size that the ring had committed, after which that follows,
+ * or UNKNOWN if the ring cannot be had. */
+int64_t recovery_copy_ring(const char *path, int fd);
 /* Folds every dead ring of this user, and frees those whose recording is gone. */
 void recovery_sweep(void);
 /* Adds what a parent learnt from wait() to a finished recording. */

@@ -58,7 +58,8 @@ struct ring {
     uint32_t nonce; /* Of the recording. */
     uint32_t spent; /* The recording needs nothing more from it. */
     struct ring_layout layout;
-    int32_t key;                        /* Of its shared memory. */
+    int32_t key;              /* Of its shared memory. */
+    _Atomic uint32_t starved; /* The disk is full: rows are counted in `dropped`, and not written. */
     _Alignas(64) _Atomic uint64_t head; /* Bytes ever reserved. */
     _Alignas(64) _Atomic uint64_t tail; /* Bytes ever given back. */
     struct ring_thread threads[RING_THREADS];
@@ -125,8 +126,12 @@ bool ring_peek_range(const struct range_row *open, struct range_row *copy);
 void ring_read_open(const struct ring *ring, struct writer *writer);
 /* The layout of a ring of `size` bytes that any build made. False if it is none, or is damaged. */
 bool ring_layout_of(const struct ring *ring, size_t size, struct ring_layout *layout);
-/* Writes all that a dead process left in such a ring. */
-void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, struct writer *writer);
+/* Writes all that such a ring has not committed. Unless its process is `dead`, that is sound only if the ring
+ * does not commit meanwhile. */
+void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, bool dead,
+                    struct writer *writer);
+/* The same without its records: only the calls and ranges that are open. */
+void ring_read_rest_open(const struct ring *ring, const struct ring_layout *layout, struct writer *writer);
 /* Call once the writer is flushed. Frees the room up to `commit->tail`. */
 void ring_commit(struct ring *ring, const struct ring_commit *commit);
 

@@ -146,10 +146,16 @@ bool ring_layout_of(const struct ring *ring, size_t size, struct ring_layout *la
            !(layout->word_count & (layout->word_count - 1));
 }
 
-void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, struct writer *writer)
+void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, bool dead,
+                    struct writer *writer)
 {
     struct source source = {ring, *layout, writer};
-    read_records(&source, layout->word_count * UINT64_C(8), true);
+    read_records(&source, layout->word_count * UINT64_C(8), dead);
     ring_read_drops(ring, writer, UNKNOWN, UNKNOWN);
     read_open(&source);
+}
+
+void ring_read_rest_open(const struct ring *ring, const struct ring_layout *layout, struct writer *writer)
+{
+    read_open(&(struct source){ring, *layout, writer});
 }

@@ -31,7 +31,8 @@ const char *gaps_reason(const struct gap *gap)
                                           [WINDOW_DURATION] = "after --duration",
                                           [WINDOW_PROGRAM] = "outside cudaProfilerStart and cudaProfilerStop",
                                           [WINDOW_DETACHED] = "while attaching and leaving",
-                                          [WINDOW_MISSING] = "in missing segments"};
+                                          [WINDOW_MISSING] = "in missing segments",
+                                          [WINDOW_DISK_FULL] = "while the disk was full"};
     return gap->state > 0 && gap->state < (int64_t)COUNT_OF(reasons) ? reasons[gap->state] : "in a pause";
 }
 

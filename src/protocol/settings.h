@@ -24,6 +24,9 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     NUMBER(duration_ns, DURATION, text_to_duration, 0) \
     NUMBER(max_bytes, MAX_SIZE, text_to_size, 0) \
     NUMBER(segment_bytes, SEGMENT_SIZE, text_to_size, 0) /* 0 for one file. */ \
+    NUMBER(keep_ns, KEEP, text_to_duration, 0) /* 0 for no bound on age. */ \
+    NUMBER(keep_bytes, KEEP_SIZE, text_to_size, 0) /* Not 0 whenever old segments go. */ \
+    NUMBER(keeper, KEEPER, text_to_int, 0) /* Marks the segments that are that keeper's to delete. */ \
     NUMBER(device_buffer_bytes, DEVICE_BUFFER_SIZE, text_to_size, 0) \
     CHOICE(light, LIGHT, 0, "off", "on") /* The engine that needs no CUPTI. */ \
     TEXT(other_engine, OTHER_ENGINE, 1024) /* Why the engine that was asked for is not the one that runs. */ \

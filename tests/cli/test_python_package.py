@@ -220,3 +220,26 @@ def test_the_watcher_goes_when_the_script_is_killed():
     stat = Path("/proc", done.stdout.strip(), "stat")
     eventually(lambda: not stat.exists() or ") Z " in run("cat", stat, status=None).stdout)
     assert report("left")["processes"][0]["ended"] == "abrupt"
+
+
+@not_sanitized
+@pytest.mark.parametrize("recorder", ["run", "watch"])
+def test_a_program_takes_a_snapshot_of_itself(recorder):
+    body = """
+    start()
+    fill(3)
+    cuda.cuCtxSynchronize()
+    taken = warpspy.snapshot(output="snap", last=600, why="a slow batch")
+    fill(2)
+    assert taken.view(table="snapshot").rows[0]["why"] == "a slow batch"
+    print(taken.sql("select count(*) n from api where name like 'cuMemset%'").rows[0]["n"])
+"""
+    Path("script.py").write_text(PRELUDE + ("if True:" if recorder == "run" else "with warpspy.profile():") + body)
+    command = [WARPSPY] if recorder == "run" else []
+    assert run(*command, sys.executable, "script.py", env={**standin(), **PACKAGE}).stdout == "3\n"
+
+
+def test_a_snapshot_needs_a_recording(package):
+    with pytest.raises(package.Error, match="is not being recorded"):
+        package.snapshot()
+    assert package.snapshot(RANKS).view(table="kernels").rows == report(RANKS)["kernels"]

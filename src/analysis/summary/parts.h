@@ -35,7 +35,17 @@ void parts_note_bare_nodes(const struct profile *profile, struct report *report)
 /* left_out.c */
 void parts_note_left_out(const struct profile *profile, struct report *report);
 
-/* processes.c */
+/* snapshot.c */
+void parts_snapshot(const struct profile *profile, struct report *report);
+
+/* period.c */
+/* A time in UTC, such as "2026-01-31 " and "03:00:00.250". */
+struct moment {
+    char day[16], time[24];
+};
+struct moment parts_moment(int64_t time);
 /* When the recording was made, and what of that time it lacks. */
 void parts_period(const struct profile *profile, struct report *report);
+
+/* processes.c */
 void parts_processes(const struct totals *totals, struct report *report);

@@ -8,18 +8,15 @@
 #include <stdio.h>
 #include <time.h>
 
-struct moment {
-    char day[16], time[24];
-};
-
 /* What the processes' recordings have in common. */
 struct coverage {
     int64_t from, to;
     bool is_part, lacks_start, lacks_end;
-    int64_t longest_ns[WINDOW_MISSING + 1]; /* By state: the most that one process lacks within the period. */
+    int64_t
+        longest_ns[WINDOW_DISK_FULL + 1]; /* By state: the most that one process lacks within the period. */
 };
 
-static struct moment moment_of(int64_t time)
+struct moment parts_moment(int64_t time)
 {
     struct moment moment;
     struct tm parts;
@@ -61,7 +58,7 @@ static void cover(struct coverage *coverage, const struct process *process, stru
 
 static void note_coverage(const struct coverage *coverage, struct report *report)
 {
-    struct moment from = moment_of(coverage->from), to = moment_of(coverage->to);
+    struct moment from = parts_moment(coverage->from), to = parts_moment(coverage->to);
     struct error text;
     error_set(&text, "Covers %s%s to %s%s UTC", from.day, from.time, strcmp(from.day, to.day) ? to.day : "",
               to.time);

@@ -119,6 +119,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     health_note_estimates(profile, report);
     parts_period(profile, report);
     outline_add_tables(&measures.outline, report);
+    parts_snapshot(profile, report);
     counter_tables_summary(profile, report);
     parts_note_api_mode(profile, report);
     parts_note_left_out(profile, report);

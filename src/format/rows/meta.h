@@ -12,6 +12,10 @@
 #define PEEKS_FACT "peeks"
 /* "no" if a device fault takes the times of finished work with it. */
 #define PINNED_FACT "pinned_buffers"
+/* Of a snapshot: what it was taken for, as a word and as a sentence, and the time of that. */
+#define SNAPSHOT_REASON_FACT "snapshot_reason"
+#define SNAPSHOT_WHY_FACT "snapshot_why"
+#define SNAPSHOT_TIME_FACT "snapshot_time"
 
 enum origin {
     ORIGIN_RUN,
@@ -53,19 +57,20 @@ enum severity {
 };
 #define SEVERITY_LABELS "info", "warning", "failure"
 
-enum loss_cause { LOSS_RING_FULL, LOSS_CUPTI, LOSS_LIMIT, LOSS_UNREADABLE, LOSS_ORIGIN };
-#define LOSS_CAUSE_LABELS "ring_full", "cupti", "limit", "unreadable", "origin"
+enum loss_cause { LOSS_RING_FULL, LOSS_CUPTI, LOSS_LIMIT, LOSS_UNREADABLE, LOSS_ORIGIN, LOSS_DISK_FULL };
+#define LOSS_CAUSE_LABELS "ring_full", "cupti", "limit", "unreadable", "origin", "disk_full"
 
 /* Whether calls and launches are recorded, or why not. */
 enum window_state {
     WINDOW_RECORDING,
     WINDOW_DELAY,
     WINDOW_DURATION,
-    WINDOW_PROGRAM,  /* It has not called cudaProfilerStart, or has called cudaProfilerStop since. */
-    WINDOW_DETACHED, /* An attach is not yet in place, or is being undone. */
-    WINDOW_MISSING,  /* Readers find this by themselves: segments are not there. */
+    WINDOW_PROGRAM,   /* It has not called cudaProfilerStart, or has called cudaProfilerStop since. */
+    WINDOW_DETACHED,  /* An attach is not yet in place, or is being undone. */
+    WINDOW_MISSING,   /* Readers find this by themselves: segments are not there. */
+    WINDOW_DISK_FULL, /* And this. */
 };
-#define WINDOW_STATE_LABELS "recording", "delay", "duration", "program", "detached", "missing"
+#define WINDOW_STATE_LABELS "recording", "delay", "duration", "program", "detached", "missing", "disk_full"
 
 enum object_kind {
     OBJECT_PROCESS,
@@ -108,7 +113,7 @@ enum object_kind {
 #define LOSS_COLUMNS(C, E) \
     C(start, TIME, "earliest that the loss began") \
     C(end, END, "latest that it ended") \
-    E(cause, LOSS_CAUSE, "a full ring, CUPTI, a stated limit, records that made no sense, or only their ranges and stacks") \
+    E(cause, LOSS_CAUSE, "a full ring, CUPTI, a stated limit, records that made no sense, only their ranges and stacks, or a full disk") \
     C(records, INT, "records lost")
 
 #define LABEL_COLUMNS(C, E) \

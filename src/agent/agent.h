@@ -20,13 +20,14 @@ enum agent_state {
     AGENT_OFF,     /* For good: the process has exited, or is a fork of one in which CUDA had started. */
 };
 
-/* But for `state`, it is set when a session starts and read-only until that ends. */
+/* But for its atomic members, it is set when a session starts and read-only until that ends. */
 struct agent {
     struct settings settings;
     struct driver driver;
     const struct engine *engine; /* NULL before the first session. */
     enum origin origin;
     _Atomic enum agent_state state;
+    _Atomic bool has_launched; /* A kernel or a graph, in this session. */
 };
 
 extern struct agent agent;
@@ -34,6 +35,12 @@ extern struct agent agent;
 static inline bool agent_exiting(void)
 {
     return atomic_load_explicit(&agent.state, memory_order_relaxed) == AGENT_EXITING;
+}
+
+static inline void agent_note_launch(void)
+{
+    if (!atomic_load_explicit(&agent.has_launched, memory_order_relaxed))
+        agent.has_launched = true;
 }
 
 static inline bool agent_in_session(void)

@@ -17,6 +17,7 @@
     F(cuCtxSynchronize) \
     O(cuCheckpointProcessLock) \
     O(cuCheckpointProcessUnlock) \
+    O(cuCtxGetCurrent) \
     O(cuDeviceGet) \
     O(cuStreamIsCapturing) \
     O(cuFuncGetAttribute) \

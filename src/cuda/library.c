@@ -51,6 +51,15 @@ void *library_hold(const char *prefix)
     return handle;
 }
 
+bool library_hold_at(const char *name, uintptr_t bias)
+{
+    struct link_map *map;
+    void *handle = dlopen(*name ? name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    bool held = handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 && map->l_addr == bias;
+    dlerror();
+    return held;
+}
+
 bool library_holds(const struct dl_phdr_info *object, uintptr_t address, uint32_t type, uint32_t flags)
 {
     for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;

@@ -25,5 +25,8 @@ bool library_bind(void *handle, const struct library_symbol *symbols, size_t cou
 bool library_find_mapped(const char *prefix, char path[static PATH_MAX]);
 /* A handle to such a library, which then stays loaded; NULL if there is none. */
 void *library_hold(const char *prefix);
+/* Waits until the object with this `dlpi_name` has finished loading, and keeps it loaded. False unless it is
+ * still the one with that `dlpi_addr`. */
+bool library_hold_at(const char *name, uintptr_t bias);
 /* Whether the address lies in a segment of that type, with at least those flags. */
 bool library_holds(const struct dl_phdr_info *object, uintptr_t address, uint32_t type, uint32_t flags);

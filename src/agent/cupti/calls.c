@@ -9,6 +9,8 @@
 #include "agent/cupti/replays.h"
 #include "agent/cupti/waits.h"
 #include "agent/feature.h"
+#include "agent/nccl/batches.h"
+#include "agent/nccl/graph_members.h"
 #include "agent/nvtx/range_stack.h"
 #include "agent/session/session.h"
 #include "agent/session/ticker.h"
@@ -77,6 +79,15 @@ static HOT_PATH void note_origin(const struct thread *thread, uint32_t correlati
                                                            call->start, range_stack_is_partial(thread)});
 }
 
+static void tell_nccl(struct thread *thread, const struct api_function *function,
+                      const struct launch_call *launch)
+{
+    const CUpti_CallbackData *data = launch->data;
+    batches_launch(thread, &(struct batch_launch){
+                               data->symbolName, launch->stream, origins_widen(data->correlationId),
+                               context_id(data), stream_id(thread, function, data->context, launch->stream)});
+}
+
 /* The row is written on entry, so that it is there if the call never returns, and always before its work. */
 static void on_launch(struct thread *thread, const struct api_function *function,
                       const CUpti_CallbackData *data)
@@ -85,7 +96,11 @@ static void on_launch(struct thread *thread, const struct api_function *function
     struct launch_call launch = {data, row, launch_stream(function->role, data->functionParams),
                                  launch_function(function->role, data->functionParams)};
     bool graph = function->role == ROLE_LAUNCH_GRAPH;
+    thread->nccl.carried = 0;
     if (data->callbackSite == CUPTI_API_ENTER) {
+        agent_note_launch();
+        if (!graph && !thread->nccl.indifferent)
+            tell_nccl(thread, function, &launch);
         if (!thread->call_in_window)
             return;
         struct api_row *call = &thread->slot->call;
@@ -303,8 +318,11 @@ static void on_graph_node(struct thread *thread, CUpti_CallbackId id, const CUpt
         origin.stack = thread->in_call ? thread->slot->call.stack : stacks_here();
         origin.lacks_ranges = range_stack_is_partial(thread);
         origins_note_node(node, origin);
+        if (thread->nccl.carried && graph->nodeType == CU_GRAPH_NODE_TYPE_KERNEL)
+            batches_capture(thread, node);
     } else if (cupti.cuptiGetGraphNodeId(graph->originalNode, &original) == CUPTI_SUCCESS) {
         origins_clone_node(original, node);
+        graph_members_clone(original, node);
     }
 }
 

@@ -40,18 +40,23 @@ static uint64_t keep(uint64_t key, uint64_t value)
     return value;
 }
 
-COLD_PATH int64_t functions_name(CUfunction function)
+const char *functions_symbol(CUfunction function)
 {
-    uint64_t key = sampler_key((uintptr_t)function, FACT_NAME), id;
     const char *name = NULL;
-    if (!function || (find(key, &id) && id))
-        return function ? (int64_t)id : 0;
     struct manners manners = api_begin();
-    if (api.cuFuncGetName(&name, function) != CUDA_SUCCESS &&
+    if (function && api.cuFuncGetName(&name, function) != CUDA_SUCCESS &&
         api.cuKernelGetName(&name, (CUkernel)function) != CUDA_SUCCESS)
         name = NULL;
     api_end(manners);
-    return (int64_t)keep(key, (uint64_t)record_string(name));
+    return name;
+}
+
+COLD_PATH int64_t functions_name(CUfunction function)
+{
+    uint64_t key = sampler_key((uintptr_t)function, FACT_NAME), id;
+    if (!function || (find(key, &id) && id))
+        return function ? (int64_t)id : 0;
+    return (int64_t)keep(key, (uint64_t)record_string(functions_symbol(function)));
 }
 
 /* Each is stored plus one, so 0 is unknown. */

@@ -7,6 +7,8 @@
 
 /* A launch takes a CUkernel in a function's place, and so do these. The name is a string id, or 0. */
 int64_t functions_name(CUfunction function);
+/* Asks the driver each time. NULL if it does not tell. */
+const char *functions_symbol(CUfunction function);
 /* Sets the registers and the static shared and local memory. That loads the function, as its launch would. */
 void functions_describe(CUfunction function, struct kernel_row *row);
 /* Counts one more stratum of a function, or of any other family of work, and returns how many came before. */

@@ -2,6 +2,7 @@
 
 #include "agent/light/issue.h"
 #include "agent/light/nodes.h"
+#include "agent/nccl/graph_members.h"
 #include "base/hash.h"
 
 #define SLOTS 32768
@@ -88,6 +89,7 @@ static void record_node(void *previous, CUgraphNode node, struct node_row *row)
     row->graph = ids->graph;
     row->node = ++ids->node;
     record_row(ROW_NODE, row);
+    graph_members_record(issue_node_key(node, row->name), row->node);
 }
 
 static void list(CUgraphExec handle, CUgraph source)
@@ -144,6 +146,7 @@ void graphs_follow_launch(struct call *call)
         call_make(call);
         return;
     }
+    agent_note_launch();
     issue_note_stream(call, stream);
     struct replay_row row;
     struct launch_row launch = issue_launch_row(call, stream, LAUNCH_GRAPH);

@@ -92,7 +92,7 @@ static uint64_t origin_key(CUgraphNode node)
     return hash_bytes(&(uintptr_t){(uintptr_t)node}, sizeof(uintptr_t), ROW_NODE);
 }
 
-COLD_PATH void issue_captured(struct call *call, CUstream stream)
+COLD_PATH CUgraphNode issue_captured(struct call *call, CUstream stream)
 {
     call->thread->work_captured++;
     CUstreamCaptureStatus status;
@@ -105,7 +105,9 @@ COLD_PATH void issue_captured(struct call *call, CUstream stream)
         int64_t origin = call->row.range << 32 | call->row.stack;
         if (origin || record_recall(origin_key(*last)))
             record_remember(origin_key(*last), origin);
+        return *last;
     }
+    return NULL;
 }
 
 void issue_recall_origin(CUgraphNode node, struct node_row *row)

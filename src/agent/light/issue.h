@@ -26,8 +26,14 @@ bool issue_timed(struct call *call, struct known_stream *stream, struct pick pic
 /* Takes back a launch row. But a launch that blocks, and then reports a fault, is its cause and stays. */
 void issue_withdraw(const struct call *call, struct launch_row launch, bool blocks);
 void issue_mark(const struct call *call, struct known_stream *stream);
-/* Makes a call whose stream is being captured, and notes where its node came from. */
-void issue_captured(struct call *call, CUstream stream);
+/* Makes a call whose stream is being captured, and notes where its node came from. Returns that node, or
+ * NULL. */
+CUgraphNode issue_captured(struct call *call, CUstream stream);
+/* For nccl/graph_members.h. Handles are reused, so the kernel's name is part of it. */
+static inline uint64_t issue_node_key(CUgraphNode node, int64_t name)
+{
+    return (uintptr_t)node ^ (uint64_t)name << 47;
+}
 /* The range and stack of the call that made a node, if it was seen. */
 void issue_recall_origin(CUgraphNode node, struct node_row *row);
 

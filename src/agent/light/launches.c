@@ -2,6 +2,7 @@
 
 #include "agent/light/functions.h"
 #include "agent/light/issue.h"
+#include "agent/nccl/batches.h"
 
 #include <stdlib.h>
 
@@ -90,11 +91,31 @@ static __attribute__((noinline)) struct stratum *find_unexpected(uint16_t previo
     return stratum;
 }
 
+/* Each thread's first launch comes here. */
+static __attribute__((noinline)) void tell_nccl(const struct call *call, const struct known_stream *stream,
+                                                CUstream handle, CUfunction function)
+{
+    agent_note_launch();
+    batches_launch(call->thread, &(struct batch_launch){
+                                     call->thread->nccl.wrapped ? NULL : functions_symbol(function), handle,
+                                     call->row.correlation, stream ? stream->context_id : UNKNOWN,
+                                     stream ? stream->id : UNKNOWN});
+}
+
+static COLD_PATH void capture(struct call *call, CUstream handle, CUfunction function)
+{
+    CUgraphNode node = issue_captured(call, handle);
+    if (node && call->thread->nccl.carried)
+        batches_capture(call->thread, issue_node_key(node, functions_name(function)));
+}
+
 static ALWAYS_INLINE void launch(struct call *call, CUstream handle, struct kernel kernel)
 {
     struct known_stream *stream = call->in_window ? streams_find(call->thread, handle) : NULL;
+    if (!call->thread->nccl.indifferent)
+        tell_nccl(call, stream, handle, kernel.function);
     if (!stream) {
-        issue_captured(call, handle);
+        capture(call, handle, kernel.function);
         return;
     }
     issue_note_stream(call, stream);

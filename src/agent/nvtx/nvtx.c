@@ -4,6 +4,8 @@
 #include "agent/agent.h"
 #include "agent/entry.h"
 #include "agent/feature.h"
+#include "agent/nccl/payloads.h"
+#include "agent/nvtx/copies.h"
 #include "agent/nvtx/ranges.h"
 #include "base/text.h"
 
@@ -97,6 +99,8 @@ static void describe(struct range_start *start, nvtxDomainHandle_t domain, const
 HOT_PATH int64_t nvtx_begin(enum range_kind kind, nvtxDomainHandle_t domain,
                             const nvtxEventAttributes_t *event)
 {
+    if (domain && kind == RANGE_PUSH_POP && payloads_are_in(domain) && !payloads_push(event))
+        return 0;
     int host_errno = errno;
     int64_t result = 0;
     struct thread *thread = thread_self();
@@ -149,7 +153,7 @@ HOT_PATH int nvtx_pop(nvtxDomainHandle_t domain)
 {
     int host_errno = errno;
     struct thread *thread = thread_self();
-    int depth = thread ? ranges_pop(thread, domain) : -1;
+    int depth = thread && !thread->nccl.asking ? ranges_pop(thread, domain) : -1;
     errno = host_errno;
     return depth;
 }
@@ -265,12 +269,9 @@ static const struct handler handlers[] = {
 static void set_handler(const NvtxExportTableCallbacks *callbacks, const struct handler *handler,
                         bool handled)
 {
-    NvtxFunctionTable table;
-    unsigned size;
-    /* Some versions state the last index as the size; all end the table with a null entry. */
-    if (callbacks->GetModuleFunctionTable(handler->module, &table, &size) && handler->id <= size &&
-        table[handler->id])
-        atomic_store((_Atomic NvtxFunctionPointer *)table[handler->id], handled ? handler->function : NULL);
+    _Atomic NvtxFunctionPointer *slot = copies_slot(callbacks, handler->module, handler->id);
+    if (slot)
+        *slot = handled ? handler->function : NULL;
 }
 
 void nvtx_set_core(const NvtxExportTableCallbacks *callbacks, bool handled)

@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/entry.h"
+#include "agent/nccl/payloads.h"
 
 #include <errno.h>
 #include <nvtx3/nvToolsExtPayload.h>
@@ -176,7 +177,8 @@ static nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxPayloadData_t *d
 
 static int pop(nvtxDomainHandle_t domain, const nvtxPayloadData_t *data, size_t count)
 {
-    (void)data, (void)count;
+    if (payloads_are_in(domain))
+        payloads_pop(data, count);
     return nvtx_pop(domain);
 }
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ struct redirection {
     int memory; /* Import tables are often read-only. Writing through the kernel leaves that as it is. */
     const char *library; /* For a swap, which has no `memory`. */
     bool swapped;
+    const uintptr_t *bias; /* If set, only the object there. */
 };
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as numbers. */
@@ -88,6 +90,8 @@ static int redirect_object(struct dl_phdr_info *object, size_t size, void *conte
     struct redirection *redirection = context;
     if (redirection->library && !text_starts(text_basename(object->dlpi_name), redirection->library))
         return 0;
+    if (redirection->bias && *redirection->bias != object->dlpi_addr)
+        return 0;
     const ElfW(Dyn) *dynamic = dynamic_section(object);
     if (!dynamic || value_of(dynamic, DT_STRTAB) < object->dlpi_addr ||
         library_holds(object, (uintptr_t)imports_redirect, PT_LOAD, 0))
@@ -112,4 +116,56 @@ bool imports_swap(const char *library, const struct import *import, bool back)
     struct redirection redirection = {back ? &reverse : import, 1, !back, -1, library};
     dl_iterate_phdr(redirect_object, &redirection);
     return redirection.swapped;
+}
+
+struct user_search {
+    const char *needed;
+    struct import_users found; /* The earlier ones first. */
+    char *names[COUNT_OF(((struct import_users *)0)->biases)];
+};
+
+static int note_user(struct dl_phdr_info *object, UNUSED size_t size, void *context)
+{
+    struct user_search *search = context;
+    struct import_users *found = &search->found;
+    const ElfW(Dyn) *entry = dynamic_section(object);
+    uintptr_t names = entry ? value_of(entry, DT_STRTAB) : 0;
+    bool needs = false;
+    for (; names && names >= object->dlpi_addr && entry->d_tag != DT_NULL; entry++)
+        needs |= entry->d_tag == DT_NEEDED && /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+                 text_starts((const char *)(names + entry->d_un.d_val), search->needed);
+    for (size_t i = 0; i < found->count; i++)
+        needs &= found->biases[i] != object->dlpi_addr;
+    if (needs && found->count < COUNT_OF(found->biases)) {
+        search->names[found->count] = strdup(object->dlpi_name);
+        found->biases[found->count++] = object->dlpi_addr;
+    }
+    return 0;
+}
+
+static void swap_at(uintptr_t bias, const struct import *imports, size_t count, bool unique)
+{
+    dl_iterate_phdr(redirect_object, &(struct redirection){imports, count, unique, -1, "", .bias = &bias});
+}
+
+void imports_take_from_users(struct import_users *users, const char *needed, const struct import *imports,
+                             size_t count)
+{
+    struct user_search search = {needed, *users};
+    dl_iterate_phdr(note_user, &search);
+    for (size_t i = users->count; i < search.found.count; i++) {
+        if (search.names[i] && library_hold_at(search.names[i], search.found.biases[i]))
+            swap_at(users->biases[users->count++] = search.found.biases[i], imports, count, true);
+        free(search.names[i]);
+    }
+}
+
+void imports_give_back(struct import_users *users, const struct import *imports, size_t count)
+{
+    struct import *reverse = users->count ? calloc(count, sizeof *reverse) : NULL;
+    for (size_t i = 0; reverse && i < count; i++)
+        reverse[i] = (struct import){imports[i].name, imports[i].wrapper, imports[i].function};
+    while (reverse && users->count)
+        swap_at(users->biases[--users->count], reverse, count, false);
+    free(reverse);
 }

@@ -112,6 +112,9 @@ void record_remember(uint64_t key, int64_t id)
     for (uint64_t probe = MEMORY_PROBES; probe-- > 0;)
         if (!atomic_load_explicit(&slot_for(key, probe)->id, memory_order_relaxed))
             slot = slot_for(key, probe);
+    for (uint64_t probe = MEMORY_PROBES; probe-- > 0;) /* A key that is there gets the new id. */
+        if ((slot_for(key, probe)->check ^ slot_for(key, probe)->id) == key)
+            slot = slot_for(key, probe);
     atomic_store_explicit(&slot->check, key ^ (uint64_t)id, memory_order_relaxed);
     atomic_store_explicit(&slot->id, (uint64_t)id, memory_order_release);
 }

@@ -126,6 +126,7 @@ bool session_start(const struct engine *engine, const struct settings *settings,
     agent.engine = engine;
     agent.settings = *settings;
     agent.origin = origin;
+    agent.has_launched = false;
     bool opened = session_file_open(&agent.settings, err);
     pthread_mutex_unlock(&setup_lock);
     if (opened)

@@ -87,6 +87,7 @@ static void join_session(struct thread *thread)
     thread->noted_correlation = UNKNOWN;
     thread->covers_version = 0;
     thread->light = (struct light_thread){0};
+    thread->nccl = (struct nccl_thread){0};
     autograd_join(&thread->autograd, epoch);
     memset(thread->streams, 0, sizeof thread->streams);
     thread_publish_ranges(thread, 0);

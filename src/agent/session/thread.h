@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/frameworks/autograd.h"
+#include "agent/nccl/call.h"
 #include "agent/session/quick_clock.h"
 #include "agent/session/record.h"
 #include "cuda/cupti.h"
@@ -56,6 +57,7 @@ struct thread {
     struct quick_clock clock;
     uint64_t random;
     struct light_thread light;
+    struct nccl_thread nccl;
     struct ring *ring;
     struct ring_thread *slot; /* Never NULL: `spare` when the ring has none free. */
     bool busy;                /* In the agent, or one of ours: its CUDA calls are not recorded. */

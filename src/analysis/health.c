@@ -141,10 +141,21 @@ static void warn_of_damage(const struct profile *profile, struct report *report)
         report_note(report, NOTE_WARNING, "%s recordings are damaged in all.", units_count(files).text);
 }
 
+/* What a full disk cost is told with the losses. */
+static bool lacks_segments(const struct process *process)
+{
+    bool explained = false;
+    vec_each (loss, &process->losses)
+        explained |= loss->cause == LOSS_DISK_FULL;
+    vec_each (gap, &process->gaps)
+        explained &= gap->state != WINDOW_MISSING || gap->start == process->first_time;
+    return process->lacks_middle && !explained;
+}
+
 static void warn_of_missing_segments(const struct profile *profile, struct report *report)
 {
     vec_each (process, &profile->processes) {
-        if ((*process)->lacks_middle && filter_keeps_process(filter_of(profile), *process)) {
+        if (lacks_segments(*process) && filter_keeps_process(filter_of(profile), *process)) {
             report_note(
                 report, NOTE_WARNING,
                 "Segments are missing between those of %s, so counts, totals and peaks may be too low.",

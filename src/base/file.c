@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 bool file_write_all(int fd, const void *bytes, size_t size)
@@ -68,6 +69,14 @@ bool file_is_same(const char *path, const char *other)
 {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+int64_t file_free_bytes(const char *path)
+{
+    struct statvfs info;
+    if (statvfs(path, &info) != 0 || !info.f_blocks)
+        return UNKNOWN;
+    return (int64_t)((info.f_bavail * info.f_frsize) & INT64_MAX);
 }
 
 bool file_has_locks(const char *path)

@@ -14,5 +14,7 @@ int file_above_stderr(int fd);
 bool file_make_folders(const char *path);
 /* Whether both paths lead to one file that exists, through whatever links. */
 bool file_is_same(const char *path, const char *other);
+/* What an ordinary user can still write on the file system of `path`; UNKNOWN if it does not say. */
+int64_t file_free_bytes(const char *path);
 /* False where the file system refuses locks, as Lustre does without its flock option. */
 bool file_has_locks(const char *path);

@@ -5,6 +5,7 @@
 #include "format/names.h"
 #include "format/reader.h"
 #include "format/recovery.h"
+#include "format/segment.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,6 +15,7 @@
 
 struct listing {
     VEC(char *) recordings, restarts; /* Paths below the folder, from a slash. Restarts are in their order. */
+    VEC(char *) histories;
 };
 
 static void list_below(const char *folder, const char *below, struct listing *listing)
@@ -27,6 +29,8 @@ static void list_below(const char *folder, const char *below, struct listing *li
         char *whole = must_asprintf("%s/%s", path, name);
         if (*name != '.' && text_ends(name, FORMAT_EXTENSION))
             vec_push(&listing->recordings, must_strdup(whole + strlen(folder)));
+        else if (names_is_history(name))
+            vec_push(&listing->histories, must_strdup(whole + strlen(folder)));
         else if (names_restart(name) && lstat(whole, &info) == 0 && S_ISDIR(info.st_mode))
             vec_push(&listing->restarts, must_strdup(whole + strlen(folder)));
         free(whole);
@@ -51,6 +55,9 @@ static void listing_free(struct listing *listing)
         free(*path);
     vec_each (path, &listing->restarts)
         free(*path);
+    vec_each (path, &listing->histories)
+        free(*path);
+    vec_free(&listing->histories);
     vec_free(&listing->recordings);
     vec_free(&listing->restarts);
 }
@@ -77,6 +84,8 @@ bool contents_move(const char *folder, const char *to)
 {
     struct listing listing = list(folder);
     int cause = 0;
+    vec_each (below, &listing.histories)
+        vec_push(&listing.recordings, must_strdup(*below));
     vec_each (below, &listing.recordings) {
         char *path = must_asprintf("%s%s", folder, *below);
         recovery_fold(path);
@@ -117,6 +126,23 @@ void contents_list_recordings(const char *folder, struct pool *paths)
         free(path);
     }
     listing_free(&listing);
+}
+
+bool contents_are_kept_by(const char *folder, int64_t keeper)
+{
+    struct listing listing = {0};
+    struct segment_head head;
+    char *history = names_history(folder, keeper);
+    bool kept = access(history, F_OK) == 0;
+    list_below(folder, "", &listing);
+    for (size_t i = 0; i < listing.recordings.count && !kept; i++) {
+        char *path = must_asprintf("%s%s", folder, listing.recordings.at[i]);
+        kept = segment_head_of(path, &head) && segment_is_kept_by(&head, text_basename(path), keeper);
+        free(path);
+    }
+    listing_free(&listing);
+    free(history);
+    return kept;
 }
 
 static bool is_ours(const char *path)

@@ -9,7 +9,10 @@ size_t contents_count(const char *folder);
 void contents_list_recordings(const char *folder, struct pool *paths);
 /* Whether the file begins as a recording does, or is empty. */
 bool contents_is_recording(const char *path);
-/* Moves them to the same places under `to`, or deletes them if that is NULL. False, with errno, if any stays.
+/* Whether that keeper has been at work there. */
+bool contents_are_kept_by(const char *folder, int64_t keeper);
+/* Moves them, with their totals, to the same places under `to`, or deletes them if that is NULL. False, with
+ * errno, if any stays.
  */
 bool contents_move(const char *folder, const char *to);
 /* The path of a file that would be read as a recording, though no run left it there; or NULL. To be freed. */

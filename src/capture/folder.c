@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "capture/contents.h"
@@ -77,13 +78,28 @@ static int64_t first_unused_restart(const char *root, int64_t from)
     }
 }
 
-static enum claim take_over(const struct folder *folder, struct roster *roster, bool force)
+int64_t folder_keeper(const char *absolute, const char *verb, const struct job *job)
+{
+    uint64_t whose = hash_bytes(verb, strlen(verb), job->ranks > 1 ? (uint64_t)job->rank + 1 : 0);
+    return (uint32_t)hash_bytes(absolute, strlen(absolute), whose) | 1;
+}
+
+static bool can_resume(const struct folder *folder)
+{
+    char absolute[PATH_MAX];
+    return folder->may_resume && realpath(folder->shown, absolute) &&
+           contents_are_kept_by(absolute, folder_keeper(absolute, "watch", &folder->job));
+}
+
+static enum claim take_over(struct folder *folder, struct roster *roster, bool force)
 {
     const char *root = folder->shown;
     int64_t restart = 0;
     if (folder->automatic && (roster->started || contents_count(root)))
         return TAKEN;
-    if (is_restart(&folder->job, roster)) {
+    if ((folder->resumed = !force && !is_running(roster) && can_resume(folder))) {
+        settle(root, true);
+    } else if (is_restart(&folder->job, roster)) {
         restart = first_unused_restart(root, roster->restart);
     } else if (force ? roster->running_here : is_running(roster)) {
         return IN_USE;
@@ -92,7 +108,10 @@ static enum claim take_over(const struct folder *folder, struct roster *roster, 
         if (!force && contents_count(root))
             return TAKEN;
     }
-    return roster_reset(roster, &folder->job, restart) ? CLAIMED : FAILED;
+    return roster_reset(roster, &folder->job, restart) &&
+                   (!folder->resumed || roster_add(roster, ROSTER_BEGUN, &folder->job))
+               ? CLAIMED
+               : FAILED;
 }
 
 static enum claim claim(struct folder *folder, bool force)
@@ -145,10 +164,9 @@ static bool holds_no_stranger(const char *given, struct error *err)
     return none;
 }
 
-bool folder_claim(struct folder *folder, const char *given, const char *program, const struct job *job,
-                  bool force, struct error *err)
+static bool claim_and_explain(struct folder *folder, const char *given, const char *program, bool force,
+                              struct error *err)
 {
-    *folder = (struct folder){.automatic = !given, .job = job ? *job : (struct job){UNKNOWN, UNKNOWN}};
     if (given && force && !holds_no_stranger(given, err))
         return false;
     if (!folder->job.id[0]) /* Some launchers name no job, but start a host's ranks from one process. */
@@ -169,6 +187,20 @@ bool folder_claim(struct folder *folder, const char *given, const char *program,
     free(folder->shown);
     free(folder->root);
     return false;
+}
+
+bool folder_claim(struct folder *folder, const char *given, const char *program, const struct job *job,
+                  bool force, struct error *err)
+{
+    *folder = (struct folder){.automatic = !given, .job = job ? *job : (struct job){UNKNOWN, UNKNOWN}};
+    return claim_and_explain(folder, given, program, force, err);
+}
+
+bool folder_claim_or_resume(struct folder *folder, const char *given, const struct job *job, bool force,
+                            struct error *err)
+{
+    *folder = (struct folder){.may_resume = true, .job = *job};
+    return claim_and_explain(folder, given, "watch", force, err);
 }
 
 bool folder_begin(const struct folder *folder, struct error *err)

@@ -13,7 +13,8 @@ struct folder {
     char *root;     /* Of the roster, if it has one. A restart's folder is inside it. */
     bool automatic; /* We chose the name. */
     bool finished;
-    bool kept_old; /* This run recorded nothing, and the recordings there are another's. */
+    bool kept_old;            /* This run recorded nothing, and the recordings there are another's. */
+    bool may_resume, resumed; /* The recordings of an earlier watch with bounds count as this one's. */
     struct job job;
 };
 
@@ -22,6 +23,11 @@ struct folder {
  * may be NULL for none. */
 bool folder_claim(struct folder *folder, const char *given, const char *program, const struct job *job,
                   bool force, struct error *err);
+/* The same for a watch with bounds, which goes on in a folder that such a watch has left. */
+bool folder_claim_or_resume(struct folder *folder, const char *given, const struct job *job, bool force,
+                            struct error *err);
+/* The number by which that command knows the segments that it may delete there, and no other's. */
+int64_t folder_keeper(const char *absolute, const char *verb, const struct job *job);
 /* Call just before anything can record: sets the other run's recordings aside. */
 bool folder_begin(const struct folder *folder, struct error *err);
 /* Call once something records: deletes them. */

@@ -182,8 +182,12 @@ bool proc_alive(pid_t pid)
 
 bool proc_is_warpspy(pid_t pid)
 {
-    char path[PATH_BYTES];
-    return file_is_same(proc_path(path, pid, "exe"), "/proc/self/exe");
+    char path[PATH_BYTES], program[PATH_MAX] = "";
+    if (readlink(proc_path(path, pid, "exe"), program, sizeof program - 1) < 0)
+        return false;
+    const char *name = text_basename(program); /* It may be of another version, even one that is gone. */
+    return text_equals(name, "warpspy") || text_equals(name, "warpspy (deleted)") ||
+           file_is_same(path, "/proc/self/exe");
 }
 
 char *proc_command(pid_t pid)

@@ -4,6 +4,7 @@
 #include "capture/proc.h"
 #include "cli/counting.h"
 #include "cli/fail.h"
+#include "cli/keeping.h"
 #include "cli/recording.h"
 
 #include <strings.h>
@@ -60,6 +61,7 @@ pid_t attaching_pid(const struct args *args, const char *text)
 void attaching_say_recording(void *context, pid_t pid, const char *command, const char *recording)
 {
     (void)context;
+    keeping_begin();
     say("recording process %d (%.60s) in %s", pid, command, recording);
 }
 

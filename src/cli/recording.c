@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/fail.h"
+#include "cli/keeping.h"
 #include "cli/log_file.h"
 #include "cli/progress.h"
 #include "cli/reading.h"
@@ -83,10 +84,16 @@ void recording_claim(const struct args *args, const char *program, int status, s
 {
     struct error err;
     struct job job = job_from_environment();
-    if (!folder_claim(folder, settings->output[0] ? settings->output : NULL, program, &job,
-                      args_get(args, "force"), &err))
+    const char *given = settings->output[0] ? settings->output : NULL;
+    keeping_settings(args, settings);
+    bool resumes = settings->keep_bytes && text_equals(args->verb->name, "watch");
+    char *usual = resumes && !given ? keeping_default_folder(args) : NULL;
+    if (resumes ? !folder_claim_or_resume(folder, given ? given : usual, &job, args_get(args, "force"), &err)
+                : !folder_claim(folder, given, program, &job, args_get(args, "force"), &err))
         fail(status, "%s", err.text);
+    free(usual);
     snprintf(settings->output, sizeof settings->output, "%s", folder->absolute);
+    keeping_prepare(args, folder, settings);
 }
 
 struct summary_log recording_log(const struct args *args)

@@ -156,6 +156,7 @@ static bool index_source(struct cutting *cutting, const char *path, struct error
     if (!segment_read_head(cutting->source.fd, &head))
         return reader_index(&cutting->files.index, cutting->source.fd, err);
     names_first_segment(path, first);
+    cutting->files.holds = true;
     files_add_all(&cutting->files, first);
     return files_index(&cutting->files, true, err);
 }

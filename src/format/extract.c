@@ -147,7 +147,7 @@ struct cut {
 
 static struct cut find_cut(const struct extract *extract, int64_t from)
 {
-    struct cut cut = {0};
+    struct cut cut = {extract->pieces.at};
     vec_each (piece, &extract->pieces) {
         cut = (struct cut){piece};
         vec_each (chunk, &piece->index.chunks) {

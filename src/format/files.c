@@ -83,10 +83,9 @@ static int by_number(const void *a, const void *b)
     return compare64(((const struct found *)a)->number, ((const struct found *)b)->number);
 }
 
-void files_add_all(struct recorded_files *files, const char *first)
+static void add_series(struct recorded_files *files, const char *first)
 {
     found_list list = {0};
-    files->follows = true;
     segment_each(first, note_found, &list);
     vec_sort(&list, by_number);
     vec_each (found, &list) {
@@ -95,6 +94,19 @@ void files_add_all(struct recorded_files *files, const char *first)
         free(found->path);
     }
     vec_free(&list);
+}
+
+void files_add_later(struct recorded_files *files, const char *path)
+{
+    char first[PATH_MAX];
+    names_first_segment(path, first);
+    add_series(files, first);
+}
+
+void files_add_all(struct recorded_files *files, const char *first)
+{
+    files->follows = true;
+    add_series(files, first);
     if (!files->files.count)
         files_add(files, first);
 }
@@ -109,14 +121,11 @@ void files_free(struct recorded_files *files)
 
 static void follow(struct recorded_files *files)
 {
-    char first[PATH_MAX];
     struct recorded_file *last = last_of(files);
     if (!files->index.end && !files_are_segments(files) && !segment_head_of(last->path, &last->head))
         last->head = (struct segment_head){0}; /* It may have been empty when it was added. */
-    if (!files->follows || !files_are_segments(files))
-        return;
-    names_first_segment(last->path, first);
-    files_add_all(files, first);
+    if (files->follows && files_are_segments(files))
+        files_add_later(files, last->path);
 }
 
 static void begin_file(struct recorded_files *files, struct recorded_file *file)

@@ -31,6 +31,8 @@ bool files_add_segment(struct recorded_files *files, const char *path);
 void files_drop_before(struct recorded_files *files, int64_t number);
 /* Adds all that there is of the recording whose first segment is or was at `first`, and sets `follows`. */
 void files_add_all(struct recorded_files *files, const char *first);
+/* Adds the segments beside the one that is or was at `path`, from after the last that has been added. */
+void files_add_later(struct recorded_files *files, const char *path);
 void files_free(struct recorded_files *files);
 
 /* Indexes what they have gained. What a segment repeats is left out, but for its names; after a gap, only

@@ -35,6 +35,7 @@ struct live_state {
     struct live_names *names;
     struct shelf shelves[ROW_KIND_COUNT];
     bool lost_blocks;
+    int64_t work;
 };
 
 static bool is_block(enum row_kind kind)
@@ -97,6 +98,8 @@ static void see_rows(void *context, enum row_kind kind, const int64_t *values, s
 {
     struct live_state *live = context;
     int64_t row[ROW_MAX_COLUMNS] = {0};
+    if (KIND_BIT(kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_LAUNCH) | KIND_BIT(ROW_COUNTED)))
+        live->work += (int64_t)count;
     live_names_use(live->names, kind, values, count, CHUNK_MAX_ROWS);
     for (size_t i = 0; i < count && (kind == ROW_FRAME || carried[kind].capacity); i++) {
         for (size_t column = 0; column < row_schemas[kind].field_count; column++)
@@ -156,6 +159,11 @@ void live_state_let_names_go(struct live_state *live)
         for (size_t number = 0; number < live->shelves[kind].count; number++)
             live_state_expect(live, kind, shelf_row(&live->shelves[kind], number));
     live_names_age(live->names);
+}
+
+int64_t live_state_work(const struct live_state *live)
+{
+    return live->work;
 }
 
 bool live_state_is_incomplete(const struct live_state *live)

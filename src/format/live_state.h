@@ -22,6 +22,8 @@ bool live_state_has_many_names(const struct live_state *live);
 /* Drops the names that have long been unused. Whoever makes rows must then forget the ids that it only
  * remembers in case they are needed again, and the rows made by now must be written before the next call. */
 void live_state_let_names_go(struct live_state *live);
+/* How many rows of launches and of GPU work it has seen. */
+int64_t live_state_work(const struct live_state *live);
 /* Whether something that a later segment needs could not be kept. */
 bool live_state_is_incomplete(const struct live_state *live);
 

@@ -14,6 +14,7 @@
 
 #define MOST_RECORDINGS_OF_A_PID 100000
 #define SEGMENT_SIGN '+'
+#define HISTORY_PREFIX ".warpspy-totals-"
 #define DIGITS "0123456789"
 
 static const char *short_host(char name[static HOST_NAME_MAX + 1])
@@ -46,7 +47,7 @@ bool names_segment(const char *first, int64_t number, char path[static PATH_MAX]
 bool names_draft_segment(const char *first, char path[static PATH_MAX])
 {
     const char *name = text_basename(first);
-    return snprintf(path, PATH_MAX, "%.*s.%s.next", (int)(name - first), first, name) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%.*s.%s" NAMES_DRAFT, (int)(name - first), first, name) < PATH_MAX;
 }
 
 void names_each_later_segment(const char *first,
@@ -108,6 +109,30 @@ int64_t names_pid(const char *name)
     if (!text_equals(rest, FORMAT_EXTENSION) && rest != segment_part(dot))
         return UNKNOWN;
     return strtoll(dot + 1, NULL, 10);
+}
+
+const char *names_original(const char *name)
+{
+    const char *rest = name + strspn(name, DIGITS "-");
+    return rest > name && *rest == '.' && strchr(rest + 1, '.') != strrchr(rest, '.') ? rest + 1 : name;
+}
+
+int64_t names_our_pid(const char *name)
+{
+    return names_original(name) == name ? names_pid(name) : strtoll(name, NULL, 10);
+}
+
+char *names_history(const char *folder, int64_t keeper)
+{
+    return must_asprintf("%s/" HISTORY_PREFIX "%08" PRIx64, folder, (uint64_t)keeper);
+}
+
+bool names_is_history(const char *name)
+{
+    if (!text_starts(name, HISTORY_PREFIX))
+        return false;
+    const char *number = name + strlen(HISTORY_PREFIX), *rest = number + strspn(number, DIGITS "abcdef");
+    return rest > number && (!*rest || text_equals(rest, NAMES_DRAFT));
 }
 
 bool names_is_local(const char *name)

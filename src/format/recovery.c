@@ -57,7 +57,7 @@ static bool append(int fd, const struct ring *ring, const struct ring_layout *la
     struct writer *writer = writer_new(fd);
     if (writer && ring)
         ring_read_rest(ring, layout, true, writer);
-    if (writer)
+    if (writer && !(ring && ring_has_plight(ring, RING_ENDED)))
         writer_row(writer, ROW_ENDING, ending);
     bool written = writer && writer_flush(writer);
     writer_free(writer);
@@ -68,7 +68,7 @@ static bool append(int fd, const struct ring *ring, const struct ring_layout *la
 static enum recovery fold(const struct ring *ring, size_t size, const struct recording *recording)
 {
     struct ring_layout layout;
-    struct stat info;
+    struct stat info = {0};
     if (!ring_layout_of(ring, size, &layout))
         return errno = EBADMSG, RECOVERY_FAILED;
     if (ring->spent)
@@ -79,7 +79,12 @@ static enum recovery fold(const struct ring *ring, size_t size, const struct rec
     int64_t kept = segment_size_at(&recording->segment, ring_last_commit(ring)->file_size);
     bool folded = fstat(fd, &info) == 0 && (kept <= 0 || kept >= info.st_size || ftruncate(fd, kept) == 0) &&
                   append(fd, ring, &layout, &(struct ending_row){UNKNOWN, ENDED_ABRUPT, UNKNOWN, UNKNOWN});
+    int cause = errno;
+    if (!folded && kept > 0 && kept <= info.st_size &&
+        ftruncate(fd, kept) != 0) /* A full disk took a part. */
+        cause = errno;
     close(fd);
+    errno = cause;
     return folded ? RECOVERY_FOLDED : RECOVERY_FAILED;
 }
 
@@ -207,8 +212,10 @@ static int64_t copy_ring(const struct ring *ring, const struct ring_layout *layo
         else
             ring_read_rest_open(ring, layout, writer);
         bool sound = attempt == COPY_ATTEMPTS || memcmp(&before, ring_last_commit(ring), sizeof before) == 0;
-        writer_row(writer, ROW_ENDING,
-                   &(struct ending_row){dead ? UNKNOWN : clock_wall(), dead ? ENDED_ABRUPT : ENDED_DETACHED, UNKNOWN, UNKNOWN});
+        if (!ring_has_plight(ring, RING_ENDED))
+            writer_row(writer, ROW_ENDING,
+                       &(struct ending_row){dead ? UNKNOWN : clock_wall(),
+                                            dead ? ENDED_ABRUPT : ENDED_DETACHED, UNKNOWN, UNKNOWN});
         bool written = writer_flush(writer);
         writer_free(writer);
         if (sound || !written)

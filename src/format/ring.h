@@ -35,6 +35,12 @@ struct ring_thread {
     struct range_row ranges[RING_OPEN_RANGES];
 };
 
+enum ring_plight {
+    RING_STARVED =
+        1, /* The disk is full. Rows are counted in `dropped`, and their names have not been written. */
+    RING_ENDED = 2, /* The recording has ended, and its `ending` row is in the ring. */
+};
+
 struct ring_commit {
     uint64_t tail;
     int64_t file_size; /* For segments, see segment_size_at. */
@@ -58,8 +64,8 @@ struct ring {
     uint32_t nonce; /* Of the recording. */
     uint32_t spent; /* The recording needs nothing more from it. */
     struct ring_layout layout;
-    int32_t key;              /* Of its shared memory. */
-    _Atomic uint32_t starved; /* The disk is full: rows are counted in `dropped`, and not written. */
+    int32_t key;                        /* Of its shared memory. */
+    _Atomic uint32_t plight;            /* ring_plight bits. */
     _Alignas(64) _Atomic uint64_t head; /* Bytes ever reserved. */
     _Alignas(64) _Atomic uint64_t tail; /* Bytes ever given back. */
     struct ring_thread threads[RING_THREADS];
@@ -108,6 +114,11 @@ static ALWAYS_INLINE void row_copy_fresh(void *to, const void *row, size_t size)
 static inline void ring_count_drop(struct ring *ring)
 {
     atomic_fetch_add_explicit(&ring->dropped, 1, memory_order_relaxed);
+}
+
+static inline bool ring_has_plight(const struct ring *ring, enum ring_plight plight)
+{
+    return ring->magic == RING_MAGIC_SERIES && atomic_load(&ring->plight) & plight;
 }
 
 static inline uint64_t ring_used(const struct ring *ring)

@@ -20,6 +20,8 @@ struct source {
     struct ring_layout layout;
     struct writer *writer;
     int64_t unreadable;
+    bool starved; /* Rows are only counted, in `passed`. */
+    int64_t passed;
 };
 
 static const void *part_at(const struct source *source, uint64_t offset)
@@ -65,10 +67,13 @@ static uint64_t read_records(struct source *source, uint64_t most, bool abandone
         uint64_t words = (uint32_t)word;
         if (!(word & RING_FINISHED) && !abandoned)
             break;
+        unsigned kind = word >> 32 & 0xffff;
         if (words == 0 || words > count - index)
             words = 1;
+        else if (source->starved && kind != ROW_ENDING)
+            source->passed += kind > ROW_FRAME && kind != RING_KIND_PADDING;
         else if (word & RING_FINISHED)
-            source->unreadable += !hand_over(source->writer, word >> 32 & 0xffff, &all[index + 1], words - 1);
+            source->unreadable += !hand_over(source->writer, kind, &all[index + 1], words - 1);
         position += words * 8;
     }
     if (source->unreadable)
@@ -98,13 +103,21 @@ uint64_t ring_read(const struct ring *ring, struct writer *writer, uint64_t most
     return read_records(&(struct source){ring, RING_LAYOUT, writer}, most, false);
 }
 
+static uint64_t read_drops(const struct source *source, int64_t since, int64_t now)
+{
+    uint64_t dropped = atomic_load(&source->ring->dropped);
+    int64_t records = (int64_t)(dropped - ring_last_commit(source->ring)->dropped) + source->passed;
+    if (records)
+        writer_row(
+            source->writer, ROW_LOSS,
+            &(struct loss_row){since, now, source->starved ? LOSS_DISK_FULL : LOSS_RING_FULL, records});
+    return dropped;
+}
+
 uint64_t ring_read_drops(const struct ring *ring, struct writer *writer, int64_t since, int64_t now)
 {
-    uint64_t dropped = atomic_load(&ring->dropped), reported = ring_last_commit(ring)->dropped;
-    if (dropped != reported)
-        writer_row(writer, ROW_LOSS,
-                   &(struct loss_row){since, now, LOSS_RING_FULL, (int64_t)(dropped - reported)});
-    return dropped;
+    return read_drops(
+        &(struct source){ring, .writer = writer, .starved = ring_has_plight(ring, RING_STARVED)}, since, now);
 }
 
 __attribute__((no_sanitize("thread"))) bool ring_peek_range(const struct range_row *open,
@@ -149,10 +162,11 @@ bool ring_layout_of(const struct ring *ring, size_t size, struct ring_layout *la
 void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, bool dead,
                     struct writer *writer)
 {
-    struct source source = {ring, *layout, writer};
+    struct source source = {ring, *layout, writer, .starved = ring_has_plight(ring, RING_STARVED)};
     read_records(&source, layout->word_count * UINT64_C(8), dead);
-    ring_read_drops(ring, writer, UNKNOWN, UNKNOWN);
-    read_open(&source);
+    read_drops(&source, UNKNOWN, UNKNOWN);
+    if (!source.starved)
+        read_open(&source);
 }
 
 void ring_read_rest_open(const struct ring *ring, const struct ring_layout *layout, struct writer *writer)

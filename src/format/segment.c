@@ -1,6 +1,8 @@
 #include "format/segment.h"
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "format/names.h"
 
 #include <fcntl.h>
@@ -46,6 +48,20 @@ bool segment_head_of(const char *path, struct segment_head *segment)
     bool found = segment_read_head(fd, segment);
     close(fd);
     return found;
+}
+
+uint32_t segment_seal(const char *first_name, int64_t keeper)
+{
+    return (uint32_t)hash_bytes(first_name, strlen(first_name), (uint64_t)keeper);
+}
+
+bool segment_is_kept_by(const struct segment_head *segment, const char *name, int64_t keeper)
+{
+    char first[PATH_MAX], proper[PATH_MAX];
+    names_first_segment(name, first);
+    return names_segment(first, segment->number, proper) &&
+           text_equals(name, segment->number ? proper : first) &&
+           (uint32_t)segment->series == segment_seal(names_original(first), keeper);
 }
 
 void segment_each(const char *first, void (*visit)(void *context, const char *path, int64_t number),

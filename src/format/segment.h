@@ -26,6 +26,11 @@ bool segment_write_head(int fd, uint32_t nonce, const struct segment_head *segme
 bool segment_read_head(int fd, struct segment_head *segment);
 bool segment_head_of(const char *path, struct segment_head *segment);
 
+/* The low half of the series of a recording that a keeper may trim: it binds the two to the name of its first
+ * segment. So a copy under another name, or in another keeper's folder, is left alone. */
+uint32_t segment_seal(const char *first_name, int64_t keeper);
+bool segment_is_kept_by(const struct segment_head *segment, const char *name, int64_t keeper);
+
 /* The length of a segment when the ring has committed `position`. Openings are not counted there, so one
  * commit is right for the end of a segment and for the start of the next. */
 static inline int64_t segment_size_at(const struct segment_head *segment, int64_t position)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "format/names.h"
 #include "format/shared_memory.h"
 
@@ -11,6 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define SEGMENTS_IN_AGE 8
+#define KEEPER_PATIENCE_NS (20 * NS_PER_S)
+
 bool series_begin(struct series *series, int fd, struct ring *ring, int64_t now)
 {
     series->head =
@@ -19,6 +23,9 @@ bool series_begin(struct series *series, int fd, struct ring *ring, int64_t now)
                               .opening_end = SEGMENT_HEAD_BYTES,
                               .position = SEGMENT_HEAD_BYTES,
                               .ring_nonce = ring->nonce};
+    if (series->keeper)
+        series->head.series =
+            series->head.series << 32 | segment_seal(text_basename(series->first), series->keeper);
     ring->magic = RING_MAGIC_SERIES;
     series->live = live_state_new();
     errno = ENOMEM;
@@ -31,10 +38,46 @@ void series_free(struct series *series)
     *series = (struct series){0};
 }
 
-bool series_is_full(const struct series *series, const struct ring *ring)
+/* By size, openings never take more than half of a series. By age, only a segment with GPU work is full, so
+ * that a process that hangs keeps its last stretch. */
+bool series_is_full(const struct series *series, const struct ring *ring, int64_t now)
 {
-    return ring_last_commit(ring)->file_size - series->head.position >=
-           max64(series->segment_bytes, series->head.opening_end);
+    int64_t body = ring_last_commit(ring)->file_size - series->head.position, age = now - series->head.start;
+    if (body >= max64(series->segment_bytes, series->head.opening_end))
+        return true;
+    return series->keep_ns && live_state_work(series->live) > series->work_before &&
+           age >=
+               series->keep_ns / (body * SEGMENTS_IN_AGE >= series->head.opening_end ? SEGMENTS_IN_AGE : 2);
+}
+
+/* False if it has been deleted, or another file has its name. */
+static bool find_own(const struct series *series, int64_t number, char path[static PATH_MAX],
+                     struct segment_head *head, struct stat *info)
+{
+    if (!number)
+        snprintf(path, PATH_MAX, "%s", series->first);
+    return (!number || names_segment(series->first, number, path)) && lstat(path, info) == 0 &&
+           S_ISREG(info->st_mode) && segment_head_of(path, head) && head->series == series->head.series &&
+           head->number == number;
+}
+
+void series_trim(struct series *series, int64_t now)
+{
+    char path[PATH_MAX];
+    struct segment_head head;
+    struct stat info;
+    int64_t held = 0, closed = series->head.start, oldest = series->head.number;
+    for (int64_t number = oldest - 1; series->keeper && number >= series->oldest; number--) {
+        if (!find_own(series, number, path, &head, &info))
+            continue;
+        held += info.st_size;
+        bool is_old = series->keep_ns && (now - closed) / 2 > series->keep_ns;
+        if ((!is_old && held / 2 <= series->keep_bytes) || now - closed < KEEPER_PATIENCE_NS ||
+            unlink(path) != 0)
+            oldest = number;
+        closed = head.start;
+    }
+    series->oldest = oldest;
 }
 
 /* Threads go on meanwhile, so only a range that is the same before and after its copy is whole. */
@@ -107,11 +150,12 @@ int series_next(struct series *series, const struct ring *ring, struct writer *w
         return errno = ENAMETOOLONG, -1;
     unlink(draft);
     int fd = file_above_stderr(open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    int64_t before = writer_size(writer);
-    if (fd >= 0 && write_closing(ring, writer, now) &&
-        write_opening(series, ring, fd, room - (writer_size(writer) - before), &head) &&
+    int64_t before = writer ? writer_size(writer) : 0;
+    if (fd >= 0 && (!writer || write_closing(ring, writer, now)) &&
+        write_opening(series, ring, fd, room - (writer ? writer_size(writer) - before : 0), &head) &&
         rename(draft, path) == 0) {
         series->head = head;
+        series->work_before = live_state_work(series->live);
         return fd;
     }
     int cause = errno;

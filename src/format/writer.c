@@ -18,7 +18,8 @@ struct pending {
 
 struct writer {
     int fd, failure;
-    int64_t size, limit;
+    int64_t size, limit, rows;
+    bool discards;
     struct columns_encoder *encoder;
     const struct writer_watcher *watcher;
     struct pending pending[ROW_KIND_COUNT];
@@ -56,6 +57,8 @@ void writer_free(struct writer *writer)
 
 static void write_output(struct writer *writer)
 {
+    if (writer->discards)
+        writer->output_size = 0;
     if (!writer->failure && (int64_t)writer->output_size > writer->limit - writer->size)
         writer->failure = EFBIG;
     if (!writer->failure && !file_write_all(writer->fd, writer->output, writer->output_size))
@@ -133,6 +136,11 @@ static void pack_rows(struct writer *writer, enum row_kind kind)
     unstage(pending, schema->field_count);
     if (writer->watcher)
         writer->watcher->rows(writer->watcher->context, kind, pending->values, pending->rows);
+    writer->rows += kind == ROW_FRAME ? 0 : (int64_t)pending->rows;
+    if (writer->discards) {
+        pending->rows = 0;
+        return;
+    }
     uint8_t *body = begin_chunk(writer, COLUMNS_BOUND(pending->rows, schema->field_count));
     struct chunk_head head = {
         .kind = (uint16_t)kind, .columns = (uint16_t)schema->field_count, .rows = (uint32_t)pending->rows};
@@ -212,6 +220,16 @@ bool writer_flush(struct writer *writer)
 void writer_limit(struct writer *writer, int64_t bytes)
 {
     writer->limit = bytes;
+}
+
+void writer_discard(struct writer *writer)
+{
+    writer->discards = true;
+}
+
+int64_t writer_rows(const struct writer *writer)
+{
+    return writer->rows;
 }
 
 void writer_watch(struct writer *writer, const struct writer_watcher *watcher)

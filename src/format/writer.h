@@ -31,6 +31,10 @@ bool writer_flush(struct writer *writer);
 
 /* A write that would take writer_size past `bytes` fails with EFBIG instead. */
 void writer_limit(struct writer *writer, int64_t bytes);
+/* From now on nothing reaches the file. A watcher still sees all. */
+void writer_discard(struct writer *writer);
 void writer_watch(struct writer *writer, const struct writer_watcher *watcher);
+/* Rows that it has packed, but for names. */
+int64_t writer_rows(const struct writer *writer);
 /* Bytes written so far. */
 int64_t writer_size(const struct writer *writer);

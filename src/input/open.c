@@ -8,6 +8,7 @@
 #include "format/reader.h"
 #include "format/recovery.h"
 #include "import/importer.h"
+#include "input/kept.h"
 #include "input/kinds.h"
 #include "input/twins.h"
 #include "profile/clocks.h"
@@ -34,6 +35,7 @@ struct opening {
     struct pool paths, files; /* Those that are in the profile already. */
     struct idmap groups;
     VEC(struct named_segment) segments; /* Those are joined once all are known. */
+    struct kept *kept; /* NULL for a profile that is followed, which holds no file and has no totals. */
     struct error *err;
 };
 
@@ -96,6 +98,8 @@ static bool add_recording(struct opening *opening, const char *path, bool in_fol
             segment_each(path, note_one_of_all, opening);
         return true;
     }
+    if (in_folder && access(path, F_OK) != 0)
+        return true;
     struct recorded_files files = {.follows = true};
     files_add(&files, path);
     return add_files(opening, &files);
@@ -108,21 +112,32 @@ static int in_series_order(const void *a, const void *b)
                                 : compare64(x->head.number, y->head.number);
 }
 
+/* All are taken hold of before the first is read, which takes time in which the oldest may be deleted. */
 static bool join_segments(struct opening *opening)
 {
-    struct recorded_files files = {0};
+    VEC(struct recorded_files) all = {0};
     vec_sort(&opening->segments, in_series_order);
     vec_each (segment, &opening->segments) {
-        files_add(&files, segment->path);
-        files.follows |= segment->with_all;
-        if (segment + 1 < opening->segments.at + opening->segments.count &&
-            segment[1].group == segment->group)
-            continue;
-        if (!add_files(opening, &files))
-            return false;
-        files = (struct recorded_files){0};
+        if (segment == opening->segments.at || segment[-1].group != segment->group)
+            vec_push(&all, (struct recorded_files){.holds = opening->kept});
+        struct recorded_files *files = &all.at[all.count - 1];
+        files_add_segment(files, segment->path);
+        files->follows |= segment->with_all;
+        if (segment->with_all && (segment + 1 == opening->segments.at + opening->segments.count ||
+                                  segment[1].group != segment->group))
+            files_add_later(files, segment->path);
     }
-    return true;
+    bool joined = true;
+    vec_each (files, &all) {
+        if (opening->kept)
+            kept_reconcile(opening->kept, files);
+        if (joined && files->files.count)
+            joined = add_files(opening, files);
+        else
+            files_free(files);
+    }
+    vec_free(&all);
+    return joined;
 }
 
 static bool refuse(const char *path, struct error *err)
@@ -141,8 +156,8 @@ static bool add_file(struct opening *opening, const char *path, bool in_folder)
         return true;
     char start[sizeof(struct file_head) + 1];
     int64_t size = file_read_small(path, start, sizeof start);
-    if (size < 0)
-        return error_errno(opening->err, "cannot read %s", path);
+    if (size < 0) /* Old segments can go at any time. */
+        return (in_folder && errno == ENOENT) || error_errno(opening->err, "cannot read %s", path);
     if (reader_recognises(start, (size_t)size) || (size == 0 && text_ends(path, FORMAT_EXTENSION)))
         return add_recording(opening, path, in_folder);
     if (size == 0)
@@ -184,6 +199,8 @@ static bool add_folder(struct opening *opening, const char *folder)
     int count = scandir(folder, &entries, is_visible, versionsort);
     if (count < 0)
         return error_errno(opening->err, "cannot list %s", folder);
+    if (opening->kept)
+        kept_note_folder(opening->kept, folder);
     bool has_recordings = false, added = true;
     for (int i = 0; i < count; i++)
         has_recordings |= text_ends(entries[i]->d_name, FORMAT_EXTENSION);
@@ -237,9 +254,10 @@ static bool add_path(struct opening *opening, const char *path)
     return add_file(opening, path, false);
 }
 
-bool open_refresh(struct profile *profile, const char *const *paths, size_t count, struct error *err)
+static bool take_in(struct profile *profile, const char *const *paths, size_t count, struct kept *kept,
+                    struct error *err)
 {
-    struct opening opening = {.profile = profile, .err = err};
+    struct opening opening = {.profile = profile, .kept = kept, .err = err};
     bool opened = true;
     vec_each (entry, &profile->processes) {
         struct process *process = *entry;
@@ -258,6 +276,11 @@ bool open_refresh(struct profile *profile, const char *const *paths, size_t coun
     pool_free(&opening.files);
     symbols_resolve(profile);
     return opened;
+}
+
+bool open_refresh(struct profile *profile, const char *const *paths, size_t count, struct error *err)
+{
+    return take_in(profile, paths, count, NULL, err);
 }
 
 /* A process can die without touching its file. */
@@ -330,7 +353,11 @@ struct profile *open_profile(const char *const *paths, size_t count, struct erro
     if (!count && !newest)
         return NULL;
     struct profile *profile = profile_new();
-    if (!open_refresh(profile, count ? paths : (const char *const *)&newest, count ? count : 1, err)) {
+    struct kept kept = {0};
+    bool opened =
+        take_in(profile, count ? paths : (const char *const *)&newest, count ? count : 1, &kept, err);
+    kept_finish(&kept, profile);
+    if (!opened) {
         profile_free(profile);
         profile = NULL;
     } else {

@@ -94,6 +94,15 @@ static int64_t segment_end(const struct process *process, size_t file)
     return work != UNKNOWN ? work : shifted(process, max64(segment->closed_at, segment->head.start));
 }
 
+static bool follows_full_disk(const struct process *process, size_t file)
+{
+    int64_t start = shifted(process, process->store->files.files.at[file].head.start);
+    vec_each (loss, &process->losses)
+        if (file && loss->cause == LOSS_DISK_FULL && loss->start <= start && start <= loss->end)
+            return true;
+    return false;
+}
+
 void gaps_find(struct process *process)
 {
     struct process_store *store = process->store;
@@ -108,8 +117,9 @@ void gaps_find(struct process *process)
     }
     for (size_t file = 0; file < store->files.files.count; file++)
         if (store->files.files.at[file].after_gap)
-            vec_push(gaps, (struct gap){file ? segment_end(process, file - 1) : 0,
-                                        store->files.files.at[file].floor, WINDOW_MISSING});
+            vec_push(gaps, (struct gap){
+                               file ? segment_end(process, file - 1) : 0, store->files.files.at[file].floor,
+                               follows_full_disk(process, file) ? WINDOW_DISK_FULL : WINDOW_MISSING});
     tidy(gaps, max64(process->first_time, 0), process->last_time);
 }
 

@@ -22,6 +22,18 @@ struct profile *profile_new(void)
     return profile;
 }
 
+const struct history *profile_history(const struct profile *profile)
+{
+    return profile->store->history;
+}
+
+void profile_set_history(struct profile *profile, struct history *history)
+{
+    profile->store->history = must_calloc(1, sizeof *history);
+    *profile->store->history = *history;
+    *history = (struct history){0};
+}
+
 void process_free(struct process *process)
 {
     if (process->store->fd >= 0)
@@ -68,6 +80,9 @@ static void free_whole(struct profile *profile)
     idmap_free(&profile->store->folded_paths);
     idmap_free(&profile->store->xla_doers);
     names_free(profile->store->names);
+    if (profile->store->history)
+        history_free(profile->store->history);
+    free(profile->store->history);
     free(profile->store);
     free(profile);
 }

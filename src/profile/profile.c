@@ -46,9 +46,12 @@ bool process_is_outgrown(const struct process *process)
 {
     const struct process_store *store = process->store;
     struct stat info;
-    return store->fd < 0 && !process->lacks_end &&
-           stat(store->files.files.at[store->files.current].path, &info) == 0 &&
-           info.st_size != store->files.index.end + store->files.index.trailing_bytes;
+    if (store->fd >= 0 || process->lacks_end)
+        return false;
+    if (stat(store->files.files.at[store->files.current].path, &info) != 0)
+        return process->segments &&
+               process->ending.how == ENDED_RUNNING; /* Later ones have taken its place. */
+    return info.st_size != store->files.index.end + store->files.index.trailing_bytes;
 }
 
 const char *process_file(const struct process *process, size_t number)

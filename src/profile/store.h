@@ -40,6 +40,7 @@ struct profile_store {
     uint32_t lost_string;
     int64_t only_backward; /* A frame of backward(); 0 if there is none, UNKNOWN if several lines call it. */
     struct names *names;
+    struct history *history;
     VEC(struct doer) doers;    /* By frame; empty if none is an operator or a module. */
     size_t frames_seen;        /* By operators_find. */
     struct idmap folded_paths; /* By a module's frame. */

@@ -20,6 +20,10 @@
 #define CONTROL_WORK_DOES_NOT_FINISH \
     "work on its GPU does not finish, and CUPTI's start would block every launch until it does. If that " \
     "work is only slow, raise --hold-limit; for a hang or a persistent kernel, use `warpspy run`"
+#define CONTROL_OLDER_AGENT \
+    "it has the agent of an older warpspy in it, which stays until it ends and does not know %.*s. Leave " \
+    "that " \
+    "out, or restart the process"
 #define GATE_RETURNS 1024
 #define WATCHER_SLOTS 32
 

@@ -110,6 +110,18 @@ bool settings_read(struct settings *settings, char *const *entries, struct error
     return true;
 }
 
+const char *settings_find_unknown(char *const *entries)
+{
+    for (; *entries; entries++) {
+        bool is_known = false;
+        for (const struct setting *setting = known; setting < known + COUNT_OF(known); setting++)
+            is_known |= text_starts(*entries, setting->name) && (*entries)[strlen(setting->name)] == '=';
+        if (!is_known)
+            return *entries;
+    }
+    return NULL;
+}
+
 void settings_each(const struct settings *settings,
                    void (*visit)(void *context, const char *name, const char *value), void *context)
 {

@@ -80,6 +80,8 @@ bool settings_has(const char *name);
 bool settings_set(struct settings *settings, const char *name, const char *value, struct error *err);
 /* Applies those of the NULL-ended WARPSPY_NAME=VALUE entries that are settings; pass `environ`, say. */
 bool settings_read(struct settings *settings, char *const *entries, struct error *err);
+/* The first of such entries that is no setting of this build; NULL if there is none. */
+const char *settings_find_unknown(char *const *entries);
 /* Visits the variable name and the value of every setting; the value is NULL where it is the default. */
 void settings_each(const struct settings *settings,
                    void (*visit)(void *context, const char *name, const char *value), void *context);

@@ -111,7 +111,9 @@ def test_no_row_comes_twice_while_the_writer_is_busy():
     job = Profiling(*SMALL, *scripted(steps), env=standin())
     for number in range(5):
         summary = take(output=f"snap{number}")
-        query = "SELECT count(*), count(DISTINCT correlation), max(correlation) - min(correlation) + 1 FROM api"
+        query = (
+            "SELECT count(*), count(DISTINCT correlation), max(correlation) - min(correlation) + 1 FROM api"
+        )
         ((rows, different, span),) = sql(f"{query} WHERE end IS NOT NULL", f"snap{number}")
         assert rows == different == (span or 0) and not warnings_of(summary)
     Path("stop").touch()

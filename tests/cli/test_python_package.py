@@ -234,7 +234,9 @@ def test_a_program_takes_a_snapshot_of_itself(recorder):
     assert taken.view(table="snapshot").rows[0]["why"] == "a slow batch"
     print(taken.sql("select count(*) n from api where name like 'cuMemset%'").rows[0]["n"])
 """
-    Path("script.py").write_text(PRELUDE + ("if True:" if recorder == "run" else "with warpspy.profile():") + body)
+    Path("script.py").write_text(
+        PRELUDE + ("if True:" if recorder == "run" else "with warpspy.profile():") + body
+    )
     command = [WARPSPY] if recorder == "run" else []
     assert run(*command, sys.executable, "script.py", env={**standin(), **PACKAGE}).stdout == "3\n"
 

@@ -235,7 +235,7 @@ static void any_run_of_segments_has_every_name_and_each_row_once(void **state)
                 else
                     allocate_or_release(program);
             drain(program);
-            if (series_is_full(&program->series, program->ring))
+            if (series_is_full(&program->series, program->ring, 0))
                 next_segment(program);
         }
         int64_t last = program->series.head.number;

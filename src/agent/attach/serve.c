@@ -71,6 +71,9 @@ static bool read_settings(struct error *err)
     memset(block->settings + sizeof block->settings - 2, 0, 2);
     for (size_t i = 0; i < MOST_SETTINGS && *entry; entry += strlen(entry) + 1)
         entries[i++] = entry;
+    const char *unknown = settings_find_unknown(entries); /* Only what was asked for is sent. */
+    if (unknown)
+        return error_set(err, CONTROL_OLDER_AGENT, (int)strcspn(unknown, "="), unknown);
     settings_default(&settings);
     return settings_read(&settings, entries, err);
 }

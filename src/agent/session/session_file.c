@@ -22,6 +22,9 @@
 #define LAST_WORDS_BYTES 1024            /* Kept free under a size limit, to say why the recording stops. */
 #define PACK_PERIOD_NS (100 * NS_PER_MS) /* Shorter chunks repeat more of their launch shapes. */
 #define CLOCK_PERIOD_NS NS_PER_S
+#define RETRY_NS (500 * NS_PER_MS) /* Between tries to make a segment. */
+/* While the disk is full, so much waits in the ring. More, and the program's threads would keep waking us. */
+#define WAITING_BYTES (RING_BYTES / 16)
 #define CLOSE_PATIENCE_NS (10 * NS_PER_S)
 
 static bool pack(void);
@@ -35,11 +38,11 @@ static struct {
     char path[PATH_MAX], current[PATH_MAX]; /* Of the first segment, and of the one being written. */
     int fd, shared_id;
     struct series series; /* All zeros for a recording in one file. */
-    bool stays_in_segment, said_incomplete;
+    bool stays_in_segment, said_incomplete, said_stuck;
     int64_t framing_bytes; /* Of openings and closings, which commits do not count. */
     struct stat identity;
     struct writer *writer;
-    int64_t limit, last_pass, last_clock;
+    int64_t limit, last_pass, last_clock, next_try;
 } file = {.fd = -1};
 
 void session_file_complain(const struct settings *settings, const char *text)
@@ -159,24 +162,57 @@ static void give_up(int cause)
         session_file_complain(file.settings, why.text);
 }
 
-/* If the next segment cannot be made, as by a process that has dropped root, this one grows on. */
-static bool next_segment(int64_t now)
+static bool back_to_commit(void)
 {
-    char path[PATH_MAX];
+    return cut_to_commit() && new_writer(room_left() - LAST_WORDS_BYTES);
+}
+
+/* False, with errno, if the current segment stays, to be cut back. `writer` is NULL after rows were lost. */
+static bool next_segment(struct writer *writer, int64_t now, char path[static PATH_MAX])
+{
     int64_t before = writer_size(file.writer);
-    int fd = series_next(&file.series, ring, file.writer, now, room_left() - LAST_WORDS_BYTES, path);
-    if (fd < 0) {
-        if (errno != EFBIG)
-            record_notice(SEVERITY_WARNING, "cannot create %s: %s. The segment before it has all the rest",
-                          path, strerror(errno));
-        file.stays_in_segment = true;
-        return cut_to_commit() && new_writer(room_left() - LAST_WORDS_BYTES);
-    }
+    int64_t room = file.series.keeper ? file.limit : room_left(); /* Its limit is that of one file. */
+    int fd = series_next(&file.series, ring, writer, now, room - LAST_WORDS_BYTES, path);
+    file.next_try = fd < 0 ? now + RETRY_NS : 0;
+    if (fd < 0)
+        return false;
     file.framing_bytes += writer_size(file.writer) - before + file.series.head.opening_end;
+    if (file.series.keeper)
+        file.framing_bytes = file.series.head.opening_end - file.series.head.position;
     close(file.fd);
     file.fd = fd;
-    memcpy(file.current, path, sizeof path);
-    return fstat(fd, &file.identity) == 0 && new_writer(room_left() - LAST_WORDS_BYTES);
+    memcpy(file.current, path, PATH_MAX);
+    fstat(fd, &file.identity);
+    series_trim(&file.series, now);
+    return true;
+}
+
+static bool is_want_of_room(int cause)
+{
+    return file.series.keeper && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG);
+}
+
+static void set_starved(bool starved)
+{
+    atomic_store(&ring->plight, starved ? RING_STARVED : 0);
+}
+
+/* If the next segment cannot be made, as by a process that has dropped root, this one grows on. Under --keep
+ * it does so only up to the bound, and the next is tried again. */
+static bool turn_segment(int64_t now)
+{
+    char path[PATH_MAX];
+    if (next_segment(file.writer, now, path))
+        return new_writer(room_left() - LAST_WORDS_BYTES);
+    if (errno != EFBIG && !is_want_of_room(errno) && !file.said_stuck) {
+        file.said_stuck = true;
+        record_notice(SEVERITY_WARNING, "cannot create %s: %s. The segment before it has %s", path,
+                      strerror(errno), file.series.keeper ? "what fits within --keep-size" : "all the rest");
+    }
+    file.stays_in_segment = !file.series.keeper;
+    set_starved(file.series.keeper &&
+                ring_last_commit(ring)->file_size - file.series.head.position > file.series.keep_bytes / 2);
+    return back_to_commit();
 }
 
 /* All that the ring held at `now` has been written. */
@@ -187,7 +223,52 @@ static bool tend_series(int64_t now)
     if (!file.said_incomplete && (file.said_incomplete = live_state_is_incomplete(file.series.live)))
         record_notice(SEVERITY_WARNING, "there are too many names or blocks of memory for each segment to "
                                         "repeat, so some are missing unless all segments are read together");
-    return file.stays_in_segment || !series_is_full(&file.series, ring) || next_segment(now);
+    return file.stays_in_segment || now < file.next_try || !series_is_full(&file.series, ring, now) ||
+           turn_segment(now);
+}
+
+/* Rows still pass through the writer, so that the next segment can open with their names and objects. */
+static bool discard_rows(void)
+{
+    int64_t before = writer_rows(file.writer);
+    struct ring_commit commit = *ring_last_commit(ring);
+    writer_discard(file.writer);
+    commit.tail = ring_read(ring, file.writer, RING_BYTES);
+    if (!writer_flush(file.writer))
+        return false;
+    atomic_fetch_add(&ring->dropped, (uint64_t)(writer_rows(file.writer) - before));
+    ring_commit(ring, &commit);
+    return true;
+}
+
+/* Recording goes on in a new segment, whose first row says what was lost. */
+static bool starve(int64_t now)
+{
+    char path[PATH_MAX];
+    if (!check_file() || !discard_rows())
+        return false;
+    if (series_let_names_go(&file.series, ring, now))
+        record_forget_names();
+    if (now < file.next_try || !next_segment(NULL, now, path))
+        return true;
+    if (new_writer(room_left() - LAST_WORDS_BYTES) && drain(ring, 0)) {
+        set_starved(false);
+        return true;
+    }
+    file.next_try = now + RETRY_NS;
+    return back_to_commit();
+}
+
+static bool write_rows(int64_t now)
+{
+    if (ring_has_plight(ring, RING_STARVED))
+        return starve(now);
+    if (drain_all())
+        return !file.series.live || tend_series(now);
+    if (!is_want_of_room(errno))
+        return false;
+    set_starved(ring_used(ring) > WAITING_BYTES || errno == EFBIG);
+    return back_to_commit();
 }
 
 static bool pack(void)
@@ -198,7 +279,7 @@ static bool pack(void)
         record_row(ROW_CLOCK, &clocks);
         file.last_clock = steady;
     }
-    if (!drain_all() || (file.series.live && !tend_series(now)))
+    if (!write_rows(now))
         give_up(errno);
     return !session_file_stopped();
 }
@@ -230,7 +311,10 @@ static bool write_head(void)
 {
     int64_t size = SEGMENT_HEAD_BYTES;
     if (file.settings->segment_bytes) {
-        file.series = (struct series){file.path, file.settings->segment_bytes};
+        file.series = (struct series){file.path, file.settings->segment_bytes, file.settings->keeper,
+                                      file.settings->keep_ns, file.settings->keep_bytes};
+        if (file.series.keeper)
+            file.series.segment_bytes = min64(file.series.segment_bytes, file.limit / 4);
         errno = EFBIG;
         if (file.limit < LAST_WORDS_BYTES + size ||
             !series_begin(&file.series, file.fd, ring, timebase_now()))
@@ -289,8 +373,8 @@ bool session_file_open(const struct settings *settings, struct error *err)
     file.settings = settings;
     file.limit = size_limit(settings);
     file.last_pass = timebase_now();
-    file.last_clock = file.framing_bytes = 0;
-    file.stays_in_segment = file.said_incomplete = false;
+    file.last_clock = file.framing_bytes = file.next_try = 0;
+    file.stays_in_segment = file.said_incomplete = file.said_stuck = false;
     file.shared_id = -1;
     atomic_store(&stopped, false);
     bool created = create_file(settings, err);
@@ -307,11 +391,26 @@ bool session_file_open(const struct settings *settings, struct error *err)
 
 static bool write_end(const struct ending_row *ending)
 {
-    if (!drain_all())
+    file.next_try = 0;
+    if (ring_has_plight(ring, RING_STARVED) && !starve(timebase_now()))
+        return false;
+    errno = ENOSPC;
+    if (ring_has_plight(ring, RING_STARVED) || !drain_all())
         return false;
     ring_read_open(ring, file.writer);
     writer_row(file.writer, ROW_ENDING, ending);
     return writer_flush(file.writer);
+}
+
+/* Whoever next finds room folds the ring in. */
+static void leave_ring(struct ending_row ending)
+{
+    if (ring_has_plight(ring, RING_STARVED)) /* What is missing before it must not pass for idle time. */
+        ending.time = UNKNOWN;
+    cut_to_commit();
+    if (ring_put_row(ring, ROW_ENDING, &ending, sizeof ending))
+        atomic_fetch_or(&ring->plight, RING_ENDED);
+    file.shared_id = -1;
 }
 
 void session_file_close(const struct ending_row *ending)
@@ -319,7 +418,10 @@ void session_file_close(const struct ending_row *ending)
     atomic_store(&record_ring, NULL);
     if (!worker_stop(&packer, CLOSE_PATIENCE_NS))
         return; /* The file system hangs. The ring stays, for a reader to fold in. */
-    if (!session_file_stopped() && !write_end(ending))
+    bool ended = session_file_stopped() || write_end(ending);
+    if (!ended && is_want_of_room(errno))
+        leave_ring(*ending);
+    else if (!ended)
         give_up(errno);
     unshare_ring();
     release();

@@ -35,6 +35,9 @@ void parts_note_bare_nodes(const struct profile *profile, struct report *report)
 /* left_out.c */
 void parts_note_left_out(const struct profile *profile, struct report *report);
 
+/* since_start.c */
+void parts_since_start(const struct profile *profile, struct report *report);
+
 /* snapshot.c */
 void parts_snapshot(const struct profile *profile, struct report *report);
 

@@ -7,6 +7,7 @@
 #include "capture/attach/precheck.h"
 #include "capture/install.h"
 #include "format/recovery.h"
+#include "format/segment.h"
 #include "profile/symbols.h"
 #include "table/units.h"
 
@@ -166,6 +167,19 @@ static bool begin_with(struct attachment *attachment, struct settings settings, 
     return false;
 }
 
+/* A recording without the keeper's seal would grow for good. */
+static bool is_bounded(struct attachment *attachment, int64_t keeper, struct error *err)
+{
+    struct segment_head head;
+    if (!keeper || !segment_head_of(attachment->recording, &head) ||
+        segment_is_kept_by(&head, text_basename(attachment->recording), keeper))
+        return true;
+    attachment_end(attachment);
+    segment_remove_all(attachment->recording);
+    free(attachment->recording);
+    return error_set(err, CONTROL_OLDER_AGENT, INT_MAX, "--keep or --keep-size");
+}
+
 bool attachment_begin(struct attachment *attachment, pid_t pid, const struct attach_options *options,
                       struct error *err)
 {
@@ -175,14 +189,15 @@ bool attachment_begin(struct attachment *attachment, pid_t pid, const struct att
         (struct attachment){pid, options->hold_limit_ns ? options->hold_limit_ns : DEFAULT_HOLD_LIMIT_NS,
                             .channel.fd = -1, .has_stacks = settings.stacks || settings.cpu_sample_hz};
     if (begin_with(attachment, settings, options->settings.output, err))
-        return true;
+        return is_bounded(attachment, settings.keeper, err);
     if (!options->either_engine)
         return false;
     settings.light = !settings.light;
     error_set(&attachment->other_engine, "%s, because %s",
               settings.light ? "recorded lightly" : "recorded with CUPTI", err->text);
     snprintf(settings.other_engine, sizeof settings.other_engine, "%s", attachment->other_engine.text);
-    return begin_with(attachment, settings, options->settings.output, &unused);
+    return begin_with(attachment, settings, options->settings.output, &unused) &&
+           is_bounded(attachment, settings.keeper, err);
 }
 
 bool attachment_tend(struct attachment *attachment)

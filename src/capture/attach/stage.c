@@ -143,16 +143,36 @@ char *stage_follow(struct stage *stage, const char *name, const char *folder, st
     return NULL;
 }
 
+static void note_next(void *context, const char *path, int64_t number)
+{
+    int64_t *after_and_next = context;
+    (void)path;
+    if (number > after_and_next[0])
+        after_and_next[1] = min64(after_and_next[1], number);
+}
+
+/* Under --keep, the agent deletes segments that have long not been taken. */
+static int64_t next_number(const struct stage *stage)
+{
+    struct stat info;
+    char first[PATH_MAX];
+    int64_t after_and_next[] = {stage->segment, INT64_MAX};
+    snprintf(first, sizeof first, "/proc/self/fd/%d/%s", stage->folder, stage->first_original);
+    if (fstat(stage->original, &info) == 0 && !info.st_nlink)
+        names_each_later_segment(first, note_next, after_and_next);
+    return after_and_next[1] == INT64_MAX ? stage->segment + 1 : after_and_next[1];
+}
+
 /* A segment is complete once the next is there. It is deleted as soon as it has been copied. */
 static bool copy_all(struct stage *stage)
 {
-    for (char name[PATH_MAX], path[PATH_MAX];; stage->segment++) {
-        int next =
-            names_segment(stage->first_original, stage->segment + 1, name) ? open_original(stage, name) : -1;
+    for (char name[PATH_MAX], path[PATH_MAX];;) {
+        int64_t number = next_number(stage);
+        int next = names_segment(stage->first_original, number, name) ? open_original(stage, name) : -1;
         bool copied = copy_rest(stage->original, stage->copy);
         if (next < 0)
             return copied;
-        int copy = copied && names_segment(stage->first_copy, stage->segment + 1, path)
+        int copy = copied && names_segment(stage->first_copy, number, path)
                        ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
                        : -1;
         if (copy < 0) {
@@ -165,6 +185,7 @@ static bool copy_all(struct stage *stage)
         close(stage->copy);
         stage->original = next;
         stage->copy = copy;
+        stage->segment = number;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "capture/attach/watch.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/attach/permission.h"
 #include "capture/attach/precheck.h"
 #include "capture/cupti_check.h"
@@ -15,6 +16,7 @@
 #define LOOK_MS 10
 #define LOOK_SHARE \
     10 /* Among very many processes, look less often: for at most one part of the time in this. */
+#define ROOM_TO_BEGIN (64 << 10)
 #define TEND_NS (20 * NS_PER_MS)
 #define CUDA_START_WAIT_NS (2 * NS_PER_S)
 
@@ -27,7 +29,8 @@ struct target {
     char *command;
     pthread_t thread;
     _Atomic enum phase phase;
-    int greeting; /* The connection on which its agent waits for us to be done with starting it; or -1. */
+    bool lacked_room; /* It was skipped while the disk was full, and is tried again. */
+    int greeting;     /* The connection on which its agent waits for us to be done with starting it; or -1. */
 };
 
 struct watcher {
@@ -58,6 +61,12 @@ static void record(struct target *target, struct attachment *attachment)
     target->phase = FINISHED;
 }
 
+static bool lacks_room(const struct watch *watch)
+{
+    const struct settings *settings = &watch->options.settings;
+    return settings->keeper && (uint64_t)file_free_bytes(settings->output) < ROOM_TO_BEGIN;
+}
+
 static void *follow(void *context)
 {
     struct target *target = context;
@@ -75,6 +84,8 @@ static void *follow(void *context)
             TELL(target->watcher, on_other_engine, target->pid, attachment.other_engine.text);
         record(target, &attachment);
     } else {
+        if ((target->lacked_room = !watch->present && lacks_room(watch)))
+            error_set(&err, "%s; it is tried again when the disk has room", err.text);
         TELL(target->watcher, on_skipped, target->pid, command, err.text);
         target->phase = SKIPPED;
     }
@@ -137,7 +148,8 @@ static void look(struct watcher *watcher, size_t counts[static FINISHED + 1])
         enum phase phase = target->phase;
         if (phase != BEGINNING)
             hang_up(target);
-        if (phase == FINISHED || (phase == SKIPPED && !proc_alive(target->pid)))
+        if (phase == FINISHED || (phase == SKIPPED && (!proc_alive(target->pid) ||
+                                                       (target->lacked_room && !lacks_room(watcher->watch)))))
             drop(watcher, i);
     }
     greet_agents(watcher);

@@ -90,7 +90,7 @@ static void search_folder(struct collector *collector, bool at_end)
         char first[PATH_MAX];
         names_first_segment(path, first);
         int64_t pid = names_pid(entry->d_name);
-        if (pid != UNKNOWN && (at_end || !is_new(&collector->noticed, path)))
+        if (pid != UNKNOWN && (at_end || !is_new(&collector->noticed, first)))
             add(collector, (pid_t)pid, first, false);
         free(path);
     }

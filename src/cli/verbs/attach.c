@@ -2,6 +2,7 @@
 #include "cli/attaching.h"
 #include "cli/counting.h"
 #include "cli/fail.h"
+#include "cli/keeping.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 
@@ -48,6 +49,7 @@ static int run(struct args *args)
 
     if (!watch_run(&watch, &err))
         attaching_say_skipped(NULL, watch.under, command, err.text);
+    keeping_end();
     bool complete = outcome.recorded && recording_summarise(folder.shown, &log, options);
     complete &= recording_close_log(&log);
     folder_release(&folder);
@@ -64,7 +66,7 @@ const struct verb verb_attach = {
         "The process needs no preparation, only the permission that a debugger needs. Recording lasts\n"
         "10s unless -d says otherwise; with -d 0, until Ctrl-C. The process then runs as it did before.\n"
         "Where that cannot be had safely, warpspy stops recording and says what it left behind.",
-    .groups = (const struct option_group *const[]){&recording_output_group, &recording_group, &counting_group,
-                                                   &attaching_group, NULL},
+    .groups = (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
+                                                   &counting_group, &attaching_group, NULL},
     .run = run,
 };

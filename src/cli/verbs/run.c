@@ -4,6 +4,7 @@
 #include "capture/launch/replay.h"
 #include "cli/counting.h"
 #include "cli/fail.h"
+#include "cli/keeping.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 #include "cli/setup.h"
@@ -38,6 +39,12 @@ static void catch_mistyped_verb(const struct args *args)
         fail(STATUS_NOT_FOUND, "there is no program or command '%s'; did you mean `warpspy %s`?", near.typed,
              near.best);
     program_free(&program);
+}
+
+static void on_recording(void *context, pid_t pid, const char *recording)
+{
+    (void)context, (void)pid, (void)recording;
+    keeping_begin();
 }
 
 static void on_failure(void *context, pid_t pid, const char *text)
@@ -91,9 +98,11 @@ static int run(struct args *args)
     struct summary_log log = recording_log(args);
     recording_claim(args, args->operands[0], STATUS_NOT_PROFILED, &folder, &launch.settings);
     launch.folder = &folder;
+    launch.on_recording = on_recording;
 
     setup_enter(&setup);
     struct launch_result result = replay_run(&launch);
+    keeping_end();
     setup_leave(&setup);
     signal(SIGPIPE, SIG_IGN);
     int status = result.outcome == LAUNCH_RAN ? result.exit_status : status_of_refusal(&result);
@@ -119,8 +128,9 @@ const struct verb verb_run = {
         "not start, or if the program succeeded and something asked for was not collected; 126 or 127 if "
         "the\n"
         "program cannot be run or found.",
-    .groups = (const struct option_group *const[]){&recording_output_group, &recording_group, &start_group,
-                                                   &mpi_group, &counting_group, &setup_group, NULL},
+    .groups =
+        (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
+                                             &start_group, &mpi_group, &counting_group, &setup_group, NULL},
     .runs_program = true,
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "cli/attaching.h"
 #include "cli/counting.h"
 #include "cli/fail.h"
+#include "cli/keeping.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 
@@ -60,6 +61,7 @@ static int run(struct args *args)
     recording_claim(args, "watch", STATUS_USAGE, &watching.folder, &watch.options.settings);
 
     bool began = watch_run(&watch, &err);
+    keeping_end();
     folder_finish(&watching.folder, false);
     if (!began)
         say("%s", err.text);
@@ -80,6 +82,6 @@ const struct verb verb_watch = {
         "SIGHUP, or after -d. A process started in a shell that has run `eval \"$(warpspy env)\"` is\n"
         "recorded from its first CUDA call, and needs no ptrace. The status is 125 if a process was missed.",
     .groups = (const struct option_group *const[]){&choice_group, &recording_output_group, &recording_group,
-                                                   &counting_group, &attaching_group, NULL},
+                                                   &keeping_group, &counting_group, &attaching_group, NULL},
     .run = run,
 };

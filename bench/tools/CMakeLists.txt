@@ -1,6 +1,7 @@
 add_executable(generate-profile generate.c)
 add_executable(scan-profile scan.c)
-foreach(program generate-profile scan-profile)
+add_executable(generate-job job/main.c job/simulate.c job/write.c)
+foreach(program generate-profile generate-job scan-profile)
   target_link_libraries(${program} PRIVATE warpspy_libraries)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endforeach()

@@ -2,6 +2,8 @@
  *
  * Each step copies a batch in, launches every kernel once inside NVTX ranges, and waits. With several ranks
  * the last kernel of a step is an all-reduce, which ends on all of them together. Times are jittered. */
+#include "common.h"
+
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -14,7 +16,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define EPOCH (INT64_C(1750000000) * NS_PER_S)
 #define FIRST_STREAM 7
 #define MAX_STREAMS 64
 #define BATCH_BYTES (4 << 20)
@@ -41,14 +42,8 @@
     X(light, 0, "records as the light engine does, and times one launch in so many") \
     X(seed, 1, "of the jitter")
 static struct {
-#define X(name, fallback, meaning) int64_t name;
-    OPTIONS(X)
-#undef X
-} options = {
-#define X(name, fallback, meaning) fallback,
-    OPTIONS(X)
-#undef X
-};
+    OPTIONS(OPTION_MEMBER)
+} options;
 /* clang-format on */
 
 struct rank {
@@ -66,19 +61,6 @@ static int64_t *usual_ns, step_ns;
 void out_of_memory(void)
 {
     abort();
-}
-
-static double uniform(uint64_t *random)
-{
-    *random = *random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (double)(*random >> 11) * 0x1p-53;
-}
-
-/* Within 3% as a rule, and now and then half as long again. */
-static int64_t jitter(struct rank *rank, int64_t ns)
-{
-    double a = uniform(&rank->random), b = uniform(&rank->random);
-    return (int64_t)((double)ns * (0.97 + 0.03 * (a + b) + (a > 0.995 ? b / 2 : 0)));
 }
 
 static bool is_collective(int64_t kernel)
@@ -141,8 +123,8 @@ static void describe(struct rank *rank)
 
 static void add_call(struct rank *rank, enum call call, int64_t range, int64_t until)
 {
-    int64_t start = rank->now + jitter(rank, HOST_GAP_NS);
-    rank->now = max64(start, until) + jitter(rank, CALL_NS);
+    int64_t start = rank->now + jittered(&rank->random, HOST_GAP_NS);
+    rank->now = max64(start, until) + jittered(&rank->random, CALL_NS);
     builder_row(rank->builder, ROW_API,
                 &(struct api_row){start, rank->now, ++rank->correlation, rank->pid, rank->call_names[call],
                                   API_RUNTIME, UNKNOWN, 0, range, 0});
@@ -165,8 +147,8 @@ static int64_t all_done(const struct rank *rank)
 
 static void place_work(struct rank *rank, struct work_row *work, int64_t stream, int64_t ns, int64_t range)
 {
-    int64_t start = max64(rank->now + 2000, rank->stream_ends[stream] + jitter(rank, 1100));
-    rank->stream_ends[stream] = start + jitter(rank, ns);
+    int64_t start = max64(rank->now + 2000, rank->stream_ends[stream] + jittered(&rank->random, 1100));
+    rank->stream_ends[stream] = start + jittered(&rank->random, ns);
     *work = (struct work_row){start, rank->stream_ends[stream], rank->correlation, 0,
                               1,     FIRST_STREAM + stream,     UNKNOWN,           UNKNOWN,
                               range};
@@ -322,33 +304,15 @@ static void choose_durations(void)
     }
 }
 
-static bool read_option(const char *name, const char *value)
-{
-#define X(member, fallback, meaning) \
-    if (text_equals(name, "--" #member)) \
-        return value && text_to_int(value, &options.member);
-    OPTIONS(X)
-#undef X
-    return false;
-}
-
 int main(int argc, char **argv)
 {
-    bool good = argc > 1 && argv[1][0] != '-';
-    for (int i = 2; good && i < argc; i += 2)
-        good = read_option(argv[i], argv[i + 1]);
-    if (!good || options.kernels < 1 || options.hosts < 1 || options.streams < 1 ||
-        options.streams > MAX_STREAMS) {
-        fputs("Usage: generate-profile FOLDER [--OPTION NUMBER]...\n", stderr);
-#define X(member, fallback, meaning) \
-    fprintf(stderr, "  --%-10s %s (default %d)\n", #member, meaning, fallback);
-        OPTIONS(X)
-#undef X
-        return 2;
-    }
+    const struct number_option all[] = {OPTIONS(OPTION_ENTRY)};
+    if (!read_options(argc, argv, all, COUNT_OF(all)) || options.kernels < 1 || options.hosts < 1 ||
+        options.streams < 1 || options.streams > MAX_STREAMS)
+        return show_usage("generate-profile", all, COUNT_OF(all));
     choose_durations();
     struct error err;
-    good = file_make_folders(argv[1]) || error_errno(&err, "cannot make %s", argv[1]);
+    bool good = file_make_folders(argv[1]) || error_errno(&err, "cannot make %s", argv[1]);
     for (int64_t number = 0; good && number < options.ranks; number++)
         good = write_rank(argv[1], number, &err);
     if (!good)

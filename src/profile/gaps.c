@@ -41,8 +41,7 @@ static int by_start(const void *a, const void *b)
     return compare64(((const struct gap *)a)->start, ((const struct gap *)b)->start);
 }
 
-/* Puts them in order and apart, within the bounds. */
-static void tidy(gap_list *gaps, int64_t from, int64_t to)
+void gaps_tidy(gap_list *gaps, int64_t from, int64_t to)
 {
     size_t kept = 0;
     vec_sort(gaps, by_start);
@@ -120,7 +119,7 @@ void gaps_find(struct process *process)
             vec_push(gaps, (struct gap){
                                file ? segment_end(process, file - 1) : 0, store->files.files.at[file].floor,
                                follows_full_disk(process, file) ? WINDOW_DISK_FULL : WINDOW_MISSING});
-    tidy(gaps, max64(process->first_time, 0), process->last_time);
+    gaps_tidy(gaps, max64(process->first_time, 0), process->last_time);
 }
 
 /* The parts of `gaps` that `other` does not cover. Both are tidy. */
@@ -136,7 +135,7 @@ static gap_list without(const gap_list *gaps, const gap_list *other)
             vec_push(&left, (struct gap){from, other->at[i].start, gap->state});
         vec_push(&left, (struct gap){from, gap->end, gap->state});
     }
-    tidy(&left, 0, INT64_MAX);
+    gaps_tidy(&left, 0, INT64_MAX);
     return left;
 }
 
@@ -159,8 +158,8 @@ gap_list gaps_in_common(const struct process *const *processes, size_t count)
         }
         vec_push(&seen, (struct gap){from, process->last_time});
     }
-    tidy(&unseen, 0, INT64_MAX);
-    tidy(&seen, 0, INT64_MAX);
+    gaps_tidy(&unseen, 0, INT64_MAX);
+    gaps_tidy(&seen, 0, INT64_MAX);
     gap_list common = without(&unseen, &seen);
     vec_free(&unseen);
     vec_free(&seen);

@@ -15,6 +15,8 @@ static inline int64_t gaps_ns(const gap_list *gaps, int64_t from, int64_t to)
 int64_t gaps_recorded_ns(const struct process *process);
 /* When one of these processes may have been at work unseen, and none of them was recorded. To be freed. */
 gap_list gaps_in_common(const struct process *const *processes, size_t count);
+/* Puts them in order and apart, within the bounds. */
+void gaps_tidy(gap_list *gaps, int64_t from, int64_t to);
 /* Why, as a phrase such as "before --delay had passed". */
 const char *gaps_reason(const struct gap *gap);
 

@@ -11,13 +11,15 @@ struct place {
     int64_t stream, correlation;
 };
 
+struct join {
+    struct place waiter, awaited;
+};
+
 struct progress {
     struct idmap timed, streams, contexts; /* To the correlation before which all has finished. */
     struct idmap pending; /* By stream: a call whose work had not finished when that was last looked at. */
     struct idmap event_streams, event_calls; /* Where each event was last recorded. */
-    struct join {
-        struct place waiter, awaited;
-    } joins[RECENT_JOINS];
+    VEC(struct join) joins;                  /* A ring. */
     size_t join_count;
 };
 
@@ -36,6 +38,7 @@ void progress_free(struct progress *progress)
     idmap_free(&progress->pending);
     idmap_free(&progress->event_streams);
     idmap_free(&progress->event_calls);
+    vec_free(&progress->joins);
     free(progress);
 }
 
@@ -93,7 +96,8 @@ void progress_see_sync(struct progress *progress, const struct sync_row *sync)
         struct place event = place_of(progress, sync->event);
         progress_see_wait(progress, event.stream, event.correlation);
     } else if (sync->kind == SYNC_STREAM_WAIT) {
-        progress->joins[progress->join_count++ % RECENT_JOINS] =
+        vec_reserve(&progress->joins, progress->join_count % RECENT_JOINS + 1);
+        progress->joins.at[progress->join_count++ % RECENT_JOINS] =
             (struct join){own, place_of(progress, sync->event)};
     }
 }
@@ -108,7 +112,7 @@ static bool stream_passed(const struct progress *progress, struct place place)
 void progress_conclude(struct progress *progress)
 {
     for (size_t age = 1; age <= progress->join_count && age <= RECENT_JOINS; age++) {
-        const struct join *join = &progress->joins[(progress->join_count - age) % RECENT_JOINS];
+        const struct join *join = &progress->joins.at[(progress->join_count - age) % RECENT_JOINS];
         if (stream_passed(progress, join->waiter))
             progress_see_wait(progress, join->awaited.stream, join->awaited.correlation);
     }

@@ -1,19 +1,11 @@
 #include "analysis/explain/explanation.h"
 
-#include "analysis/health.h"
-#include "analysis/ranks/straggler.h"
+#include "analysis/explain/rules_ranks.h"
+#include "profile/filter.h"
 #include "table/units.h"
 
 /* Comparing ranks costs about this many times less for each launch than the rules do. */
 #define RANKS_CHEAPER 50
-
-static const struct rule straggler_rule = {
-    "straggler", "One rank keeps the others waiting",
-    "a rank that comes late to collectives, by 2% of the time and half again as much as the others",
-    "Mend what this rank does and the others do not: logging, checkpoints, slower input, or a larger share "
-    "of the work. Its own "
-    "findings follow, and `warpspy report --view ranks` compares the ranks.",
-    .urgency = URGENCY_STRAGGLER};
 
 struct making {
     struct explanation made;
@@ -39,35 +31,6 @@ static void note_heavy_set_up(struct making *making, const struct time_use *use)
                 (long long)(profile_since_start(use->flow.profile, use->steps.window.from) / NS_PER_US));
 }
 
-static void add_straggler(const struct making *making, struct inquiry *inquiry)
-{
-    const struct straggler *straggler = &making->straggler;
-    const struct time_use *use = inquiry->use;
-    char *lateness = straggler_describe(&making->job, straggler),
-         *cause = straggler->more_compute_ns
-                      ? must_asprintf("Its kernels took %s more than the others'.",
-                                      units_ns(straggler->more_compute_ns).text)
-                      : must_strdup("Its kernels do not account for that: its GPU waited for its host.");
-    struct finding *finding = inquiry_add(
-        inquiry, &straggler_rule, &(struct blames){0},
-        must_asprintf("The straggler is %s. %s %s", health_title(use->flow.process).text, lateness, cause));
-    finding->saving_ns = straggler->excess_ns;
-    finding->span_ns = max64(making->job.collectives_span_ns, straggler->excess_ns);
-    if (steps_count(&use->steps)) {
-        size_t middle = use->steps.warm_up + steps_steady(&use->steps) / 2;
-        finding->start = steps_at(&use->steps, middle).start;
-        finding->end = steps_at(&use->steps, middle + 1).start;
-    }
-    if (!straggler->more_compute_ns && !use->no_timeline) {
-        struct idle_split own = *time_use_idle(use, 0, IN_WINDOW);
-        own.ns[NOT_IDLE] = own.ns[IDLE_QUEUE] = own.ns[IDLE_SYNC] = own.ns[IDLE_PROFILER] = 0;
-        enum idle_cause main = idle_main_cause(&own, &(struct idle_split){0});
-        finding->frame = main == NOT_IDLE ? 0 : use->idle_frames[main];
-    }
-    free(lateness);
-    free(cause);
-}
-
 static void examine(void *context, const struct time_use *use)
 {
     struct making *making = context;
@@ -75,7 +38,7 @@ static void examine(void *context, const struct time_use *use)
     inquiry_begin(&inquiry, use, &making->made.findings);
     const struct rank *late = making->straggler.rank;
     if (late && late->process == use->flow.process)
-        add_straggler(making, &inquiry);
+        rules_add_straggler(&inquiry, &making->job, &making->straggler);
     rules_of_memory(&inquiry);
     /* What another rank saved, it would only spend waiting for the straggler. */
     if (!late || late->process == use->flow.process) {
@@ -147,9 +110,9 @@ static bool may_have_ranks(const struct profile *profile)
     }
     if (working < 2 || ranks > 1)
         return working > 1;
-    struct collective_finder finder = collectives_finder(profile);
-    bool named = finder.named;
-    collectives_free_finder(&finder);
+    struct collective_finder finder = named_finder(profile);
+    bool named = named_finds_any(&finder);
+    named_free_finder(&finder);
     return named;
 }
 
@@ -158,8 +121,10 @@ struct explanation explanation_make(const struct profile *profile, int64_t most_
     struct making making = {.made.tables.with_kernels = most_work != EXCERPT_WHOLE, .report = report};
     if (can_compare_ranks(profile, most_work) && may_have_ranks(profile))
         making.job = job_measure(profile);
-    if (making.job.collectives)
+    if (making.job.has_waits)
         making.straggler = straggler_find(&making.job);
+    bool has_all = making.job.ranks.count && !filter_of(profile) && job_has_all_turns(&making.job);
+    rules_look_for_hang(profile, has_all ? &making.job.matching : NULL, &making.made.findings);
     const struct process *first = making.straggler.rank ? making.straggler.rank->process : NULL;
     bool all = time_use_some(profile, most_work, first, report, examine, &making);
     making.made.partial |= !all;

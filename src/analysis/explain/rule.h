@@ -13,12 +13,20 @@
 #define LEAST_SAVING "; the fix saves 5% or more"
 
 /* Findings are ranked by this, and then by their savings. */
-enum urgency { URGENCY_HINT = -1, URGENCY_SAVING, URGENCY_STRAGGLER, URGENCY_GROWTH, URGENCY_FAILURE };
+enum urgency {
+    URGENCY_HINT = -1,
+    URGENCY_SAVING,
+    URGENCY_STRAGGLER,
+    URGENCY_GROWTH,
+    URGENCY_HANG,
+    URGENCY_FAILURE
+};
 
 struct rule {
     const char *key, *title, *threshold, *advice;
     const char *advice_in[FRAMEWORK_COUNT]; /* NULL where `advice` serves. */
     enum urgency urgency;
+    bool blames_process; /* Its finding is about one rank of several. */
 };
 
 struct finding {

@@ -1,109 +1,154 @@
-/* Who arrived late at collectives. All ranks leave one together, so the rank that spent least time in it came
- * last. That needs no common clock; the clock only confirms that each rank's n-th collective is the same one.
- */
+/* How long each rank waited in all, and how late it came.
+ *
+ * Two ranks left their last collective together. If one comes later to the next, and has since waited longer
+ * in other groups, then so much of its lateness is not its own: it only passes that on. */
 #include "analysis/ranks/job.h"
 
-#include "base/parallel.h"
-#include "profile/split.h"
+#include "analysis/ranks/stretch.h"
 
-#define LEAST_COLLECTIVES 4
-
-struct member {
-    struct rank *rank;
-    collective_list list; /* The rank's. */
-};
+#define LEAST_COLLECTIVES 3
 
 struct arrivals {
-    struct collective_finder finder;
-    VEC(struct member) members;
-    size_t most;
+    const struct waits *waits;
+    struct stretch stretch;
+    /* By collective: how long the first to come had waited elsewhere since the one before; and once more, so
+     * that 0 is none. */
+    float *first_waited;
+    /* By channel, for the rank at hand: what it had waited at its last turn there, and its entry from 1. */
+    struct last_seen {
+        int64_t waited_ns;
+        size_t entry;
+    } * channels;
 };
 
-static void list_member(void *context, size_t worker, size_t number)
+static bool counts(const struct arrivals *arrivals, const struct turns *list, const struct turn *turn)
 {
-    (void)worker;
-    struct arrivals *arrivals = context;
-    struct member *member = &arrivals->members.at[number];
-    vec_free(&member->rank->collectives);
-    member->list = member->rank->collectives =
-        collectives_list(&arrivals->finder, member->rank->process, arrivals->most);
+    return waits_are_whole(arrivals->waits, turn->collective) &&
+           stretch_holds(&arrivals->stretch, list, turn) && turn_ns(list, turn) != UNKNOWN;
 }
 
-/* Keeps the ranks that have collectives, and returns how many all of them have. */
-static size_t keep_members(struct arrivals *arrivals)
+static void count_lateness(struct arrivals *arrivals, struct rank *rank, const struct turn *turn, int64_t ns,
+                           int64_t waited_elsewhere)
 {
-    size_t kept = 0, common = arrivals->most;
-    vec_each (member, &arrivals->members) {
-        if (!member->list.count)
+    const struct meeting *meeting = &arrivals->waits->meetings[turn->collective];
+    size_t *entry = &arrivals->channels[meeting->channel].entry;
+    if (!*entry) {
+        vec_push(&rank->lateness, (struct lateness){meeting->channel});
+        *entry = rank->lateness.count;
+    }
+    struct lateness *lateness = &rank->lateness.at[*entry - 1];
+    int64_t late = meeting->most_ns - ns,
+            more = waited_elsewhere - real_to_int(arrivals->first_waited[turn->collective] - 1),
+            passed = max64(min64(more, late), 0);
+    lateness->own_ns += late - passed;
+    lateness->passed_ns += passed;
+    lateness->collectives++;
+    lateness->times_last += ns == meeting->least_ns && ns < meeting->most_ns;
+}
+
+/* Once for `first_waited`, and then again for the rank's figures. */
+static void follow(struct arrivals *arrivals, struct rank *rank, const struct turns *list, bool again)
+{
+    const struct turn *end = list->all.at + list->all.count;
+    int64_t waited = 0;
+    rank->inside_ns = 0;
+    vec_each (run, &list->runs)
+        arrivals->channels[run->channel] = (struct last_seen){0};
+    for (const struct turn *first = list->all.at, *next; first < end; first = next) {
+        int64_t wait = 0, inside = 0;
+        next = waits_kernel_end(list, first);
+        for (const struct turn *turn = first; turn < next; turn++) {
+            if (!counts(arrivals, list, turn))
+                continue;
+            const struct meeting *meeting = &arrivals->waits->meetings[turn->collective];
+            int64_t elsewhere = waited - arrivals->channels[meeting->channel].waited_ns,
+                    ns = turn_ns(list, turn);
+            inside = max64(inside, ns);
+            wait = max64(wait, waits_of_turn(arrivals->waits, list, turn));
+            if (!again && (ns == meeting->most_ns || !arrivals->first_waited[turn->collective]))
+                arrivals->first_waited[turn->collective] = (float)elsewhere + 1;
+            if (again &&
+                (turn == first || arrivals->waits->meetings[turn[-1].collective].channel != meeting->channel))
+                count_lateness(arrivals, rank, turn, ns, elsewhere);
+        }
+        waited += wait;
+        int64_t overlap = stretch_overlap_ns(&arrivals->stretch, list, first);
+        rank->has_own_span |= overlap == UNKNOWN && inside;
+        rank->inside_ns += overlap == UNKNOWN ? inside : overlap;
+        for (const struct turn *turn = first; turn < next; turn++)
+            arrivals->channels[arrivals->waits->meetings[turn->collective].channel].waited_ns = waited;
+    }
+    rank->waited_ns = waited;
+}
+
+/* One whose turns were mostly not matched would seem to have waited little. */
+static bool can_be_compared(const struct arrivals *arrivals, struct rank *rank, const struct turns *list)
+{
+    int64_t *by_form = must_calloc(list->forms.count, sizeof *by_form), counted = 0, held = 0, from = UNKNOWN,
+            to = UNKNOWN;
+    vec_each (turn, &list->all) {
+        uint32_t channel = arrivals->waits->meetings[turn->collective].channel;
+        if (counts(arrivals, list, turn)) {
+            from = counted++ ? from : turn == list->all.at ? turn->issued : turn_moment(turn - 1);
+            to = max64(to, turn_moment(turn));
+            by_form[turn->form]++;
+        }
+        rank->turns += turn_ran(turn);
+        held += arrivals->waits->channels[channel].members > 1 && turn_ns(list, turn) != UNKNOWN &&
+                stretch_holds(&arrivals->stretch, list, turn);
+    }
+    double variance = 0;
+    vec_each (form, &list->forms)
+        variance += pow((double)by_form[form - list->forms.at] * (double)max64(form->error_ns, 0), 2);
+    free(by_form);
+    rank->inside_error_ns = real_to_int(sqrt(variance));
+    rank->turns += list->left_out;
+    rank->span_ns = max64(to - from, 1);
+    return counted >= LEAST_COLLECTIVES && (double)counted >= MATCHING_SHARE * (double)held;
+}
+
+/* Messages count only for a rank that has nothing else: the stages of a pipeline are late by design. */
+static void sum_up(const struct job *job, struct rank *rank)
+{
+    rank->has_only_messages = true;
+    vec_each (lateness, &rank->lateness)
+        rank->has_only_messages &= job->matching.channels.at[lateness->channel].is_messages;
+    rank->late_ns = rank->passed_ns = rank->times_last = 0;
+    vec_each (lateness, &rank->lateness) {
+        if (job->matching.channels.at[lateness->channel].is_messages != rank->has_only_messages)
             continue;
-        common = member->list.count < common ? member->list.count : common;
-        arrivals->members.at[kept++] = *member;
+        rank->late_ns += lateness->own_ns;
+        rank->passed_ns += lateness->passed_ns;
+        rank->times_last += lateness->times_last;
+        rank->collectives += lateness->collectives;
     }
-    arrivals->members.count = kept;
-    return kept > 1 ? common : 0;
 }
 
-static bool overlaps_on_all(const struct arrivals *arrivals, size_t number)
+void job_find_arrivals(struct job *job)
 {
-    int64_t last_start = 0, first_end = INT64_MAX;
-    vec_each (member, &arrivals->members) {
-        int64_t slack = max64(member->rank->process->clock_error, 0);
-        last_start = max64(last_start, member->list.at[number].start - slack);
-        first_end = min64(first_end, member->list.at[number].end + slack);
+    const struct matching *matching = &job->matching;
+    struct waits waits = waits_measure(matching);
+    struct arrivals arrivals = {&waits, stretch_find(&waits),
+                                must_calloc(matching->collectives, sizeof(float)),
+                                must_calloc(matching->channels.count, sizeof *arrivals.channels)};
+    size_t compared = 0;
+    vec_each (rank, &job->ranks) {
+        const struct turns *list = &matching->lists[rank->process->number];
+        rank->circle = arrivals.stretch.circle_of[rank->process->number];
+        if (rank->circle != UNKNOWN && !can_be_compared(&arrivals, rank, list))
+            rank->circle = UNKNOWN;
+        compared += rank->circle != UNKNOWN;
     }
-    return last_start <= first_end;
-}
-
-static int64_t time_in(const struct member *member, size_t number)
-{
-    return member->list.at[number].end - member->list.at[number].start;
-}
-
-static void count_arrival(struct arrivals *arrivals, size_t number)
-{
-    const struct member *first = arrivals->members.at, *last = first;
-    vec_each (member, &arrivals->members) {
-        first = time_in(member, number) > time_in(first, number) ? member : first;
-        last = time_in(member, number) < time_in(last, number) ? member : last;
-    }
-    vec_each (member, &arrivals->members)
-        member->rank->late_ns += time_in(first, number) - time_in(member, number);
-    last->rank->times_last++;
-}
-
-/* The first collective is left out: it shows only who was slow to start. */
-static void count_arrivals(struct arrivals *arrivals, struct job *job, size_t common)
-{
-    int64_t matched = 0;
-    for (size_t number = 1; number < common; number++)
-        matched += overlaps_on_all(arrivals, number);
-    if ((double)matched < COLLECTIVES_MATCH_SHARE * (double)(common - 1))
-        return;
-    vec_each (member, &arrivals->members)
-        member->rank->late_ns = member->rank->times_last = 0;
-    for (size_t number = 1; number < common; number++)
-        if (overlaps_on_all(arrivals, number))
-            count_arrival(arrivals, number);
-    job->collectives = matched;
-    job->collectives_span_ns =
-        arrivals->members.at[0].list.at[common - 1].end - arrivals->members.at[0].list.at[0].end;
-}
-
-void job_find_arrivals(struct job *job, const struct profile *profile)
-{
-    if (job->ranks.count < 2)
-        return;
-    struct arrivals arrivals = {.most = JOB_MOST_COLLECTIVES / job->ranks.count};
+    job->has_waits = compared > 1;
+    for (int again = 0; again <= 1 && job->has_waits; again++)
+        vec_each (rank, &job->ranks)
+            if (rank->circle != UNKNOWN)
+                follow(&arrivals, rank, &matching->lists[rank->process->number], again);
     vec_each (rank, &job->ranks)
-        vec_push(&arrivals.members, (struct member){rank, rank->collectives});
-    if (job->waiter) {
-        arrivals.finder = collectives_finder_of(profile, job->waiter);
-        job->source = arrivals.finder.source;
-        parallel_for(arrivals.members.count, split_workers(profile), list_member, &arrivals);
-    }
-    size_t common = keep_members(&arrivals);
-    if (common >= LEAST_COLLECTIVES)
-        count_arrivals(&arrivals, job, common);
-    vec_free(&arrivals.members);
-    collectives_free_finder(&arrivals.finder);
+        if (job->has_waits && rank->circle != UNKNOWN)
+            sum_up(job, rank);
+    free(arrivals.first_waited);
+    free(arrivals.channels);
+    stretch_free(&arrivals.stretch);
+    waits_free(&waits);
 }

@@ -54,7 +54,7 @@ static bool visit(void *context, const struct batch *batch)
     for (size_t i = 0; batch->kind == ROW_REPLAY && i < batch->count; i++)
         estimate_add(&scan->replays, batch->process, ROW_REPLAY, batch_row(batch, i));
     for (size_t i = 0; batch->kind == ROW_RANGE && i < batch->count; i++)
-        if (ranges[i].frame && collectives_is_mpi(frames_name(scan->profile, ranges[i].frame)))
+        if (ranges[i].frame && named_is_mpi(frames_name(scan->profile, ranges[i].frame)))
             scan->rank->ns[RANK_MPI] += max64(tally_span(ranges[i].start, ranges[i].end), 0);
     return true;
 }
@@ -80,6 +80,20 @@ static void add_kernel(struct measuring *measuring, struct rank *rank, const str
     rank->ns[measuring->with_peers.at[number] ? RANK_PEERS : RANK_COMPUTE] += estimate_ns(&time);
 }
 
+static void list_rank(const struct measuring *measuring, const struct rank *rank, const struct scan *beside)
+{
+    struct turns *list = &measuring->job->matching.lists[rank->process->number];
+    turns_free(list);
+    turns_list(list, &measuring->finder, rank->process,
+               (struct turns_options){MATCHING_MOST_TURNS / measuring->job->ranks.count, .beside = beside});
+}
+
+static void list_rank_again(void *context, UNUSED size_t worker, size_t number)
+{
+    const struct measuring *measuring = context;
+    list_rank(measuring, &measuring->job->ranks.at[number], NULL);
+}
+
 static void measure_rank(void *context, size_t worker, size_t number)
 {
     (void)worker;
@@ -96,8 +110,7 @@ static void measure_rank(void *context, size_t worker, size_t number)
     scan.columns[ROW_KERNEL] |= COLUMN_BIT(kernel, name);
     scan.columns[ROW_RANGE] = COLUMN_BIT(range, start) | COLUMN_BIT(range, end) | COLUMN_BIT(range, frame);
     meter_tell(number, measuring->job->ranks.count);
-    found.rank->collectives = collectives_list_beside(
-        &measuring->finder, found.rank->process, JOB_MOST_COLLECTIVES / measuring->job->ranks.count, &scan);
+    list_rank(measuring, found.rank, &scan);
     found.rank->ns[RANK_COPY] = estimate_ns(&found.copies);
     found.rank->ns[RANK_COMPUTE] = estimate_ns(&found.replays);
     found.rank->compute = found.replays;
@@ -133,19 +146,15 @@ static bool takes_part(const struct profile *profile, const struct process *proc
 
 struct job job_measure(const struct profile *profile)
 {
-    struct job job = {0};
+    struct job job = {.matching = matching_new(profile)};
     struct measuring measuring = {profile, &job, .lock = PTHREAD_MUTEX_INITIALIZER};
     vec_each (process, &profile->processes)
         if (takes_part(profile, *process))
-            vec_push(&job.ranks, (struct rank){*process, .late_ns = UNKNOWN, .times_last = UNKNOWN});
+            vec_push(&job.ranks,
+                     (struct rank){*process, .circle = UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
     vec_sort(&job.ranks, by_rank);
-    if (job.ranks.count > 1)
-        measuring.finder = collectives_finder(profile);
-    else
-        measuring.finder.profile = profile;
-    job.source = measuring.finder.source;
+    measuring.finder = named_finder(profile);
     parallel_for(job.ranks.count, split_workers(profile), measure_rank, &measuring);
-    collectives_free_finder(&measuring.finder);
     idmap_free(&measuring.numbers);
     vec_free(&measuring.with_peers);
     vec_sort(&job.kernels, by_greatest);
@@ -155,8 +164,24 @@ struct job job_measure(const struct profile *profile)
         rank->ns[RANK_COMPUTE] -= waited;
         rank->ns[RANK_PEERS] += waited;
     }
-    job_find_arrivals(&job, profile);
+    if (job.waiter) {
+        named_free_finder(&measuring.finder);
+        measuring.finder = named_finder_of(profile, job.waiter);
+        parallel_for(job.ranks.count, split_workers(profile), list_rank_again, &measuring);
+    }
+    job.source = measuring.finder.source;
+    named_free_finder(&measuring.finder);
+    matching_finish(&job.matching);
+    job_find_arrivals(&job);
     return job;
+}
+
+bool job_has_all_turns(const struct job *job)
+{
+    matching_each (list, &job->matching)
+        if (!list->members.count && list->process->rows[ROW_COMMUNICATOR])
+            return false;
+    return true;
 }
 
 void job_free(struct job *job)
@@ -165,8 +190,27 @@ void job_free(struct job *job)
         histogram_free(&kernel->values);
     vec_each (rank, &job->ranks) {
         idmap_free(&rank->kernel_ns);
-        vec_free(&rank->collectives);
+        vec_free(&rank->lateness);
     }
     vec_free(&job->kernels);
     vec_free(&job->ranks);
+    matching_free(&job->matching);
+}
+
+const struct lateness *job_lateness_in(const struct rank *rank, size_t channel)
+{
+    vec_each (lateness, &rank->lateness)
+        if (lateness->channel == channel)
+            return lateness;
+    return NULL;
+}
+
+rank_list job_others(const struct job *job, const struct rank *rank, const struct lateness *lateness)
+{
+    rank_list others = {0};
+    vec_each (other, &job->ranks)
+        if (other != rank && (!job->has_waits || other->circle == rank->circle) &&
+            (!lateness || job_lateness_in(other, lateness->channel)))
+            vec_push(&others, other);
+    return others;
 }

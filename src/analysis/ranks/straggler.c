@@ -1,127 +1,172 @@
 #include "analysis/ranks/straggler.h"
 
-#include "analysis/health.h"
-#include "table/units.h"
+#include "cuda/peers.h"
 
-#define LATE_SHARE 0.02 /* Of the time that the collectives span. */
-#define LATE_FACTOR 1.5 /* Of the other ranks' median. */
+#define LATE_SHARE 0.02  /* Of the time that the collectives span. */
+#define LATE_FACTOR 1.5  /* Of the other ranks' median. */
+#define STAGE_SHARE 0.05 /* In its place, for the stages of a pipeline. */
 #define COMPUTE_SHARE 0.05
 
-/* The rank with most of something, and the median of the others. */
-struct outlier {
-    const struct rank *rank;
-    int64_t value, usual;
-};
-
-static int64_t late_of(const struct rank *rank)
+static int64_t late_of(const struct rank *rank, UNUSED int64_t key)
 {
     return rank->late_ns;
 }
 
-static int64_t compute_of(const struct rank *rank)
+static int64_t inside_of(const struct rank *rank, UNUSED int64_t key)
 {
-    return rank->ns[RANK_COMPUTE];
+    return rank->inside_ns;
 }
 
-static int64_t median_of_others(const struct job *job, const struct rank *left_out,
-                                int64_t (*value_of)(const struct rank *))
+static int64_t inside_error_of(const struct rank *rank, UNUSED int64_t key)
 {
-    struct histogram others = {0};
-    vec_each (rank, &job->ranks)
-        if (rank != left_out && value_of(rank) >= 0)
-            histogram_add(&others, value_of(rank));
-    int64_t median = histogram_quantile(&others, 0.5);
-    histogram_free(&others);
-    return median;
+    return rank->inside_error_ns;
 }
 
-static struct outlier find_outlier(const struct job *job, int64_t (*value_of)(const struct rank *))
+static int64_t compute_of(const struct rank *rank, int64_t kernel)
 {
-    const struct rank *top = job->ranks.at;
-    vec_each (rank, &job->ranks)
-        top = value_of(rank) > value_of(top) ? rank : top;
-    return (struct outlier){top, value_of(top), median_of_others(job, top, value_of)};
+    return kernel ? max64(idmap_get(&rank->kernel_ns, kernel), 0) : rank->ns[RANK_COMPUTE];
 }
 
-static int64_t error_of(const struct rank *rank)
+static int64_t span_of(const struct rank *rank, UNUSED int64_t key)
+{
+    return rank->span_ns;
+}
+
+static int64_t compute_error_of(const struct rank *rank, UNUSED int64_t key)
 {
     return max64(estimate_figure(&rank->compute).error_ns, 0);
 }
 
-static bool stands_out(const struct job *job, const struct outlier *outlier)
+static int64_t median_of(const rank_list *ranks, int64_t (*value_of)(const struct rank *, int64_t),
+                         int64_t key)
 {
-    double excess = (double)(outlier->value - outlier->usual);
-    if (!job->collectives)
-        return excess >
-               COMPUTE_SHARE * (double)outlier->usual +
-                   (double)(error_of(outlier->rank) + median_of_others(job, outlier->rank, error_of));
-    return excess > LATE_SHARE * (double)job->collectives_span_ns &&
-           (double)outlier->value > LATE_FACTOR * (double)outlier->usual;
+    struct histogram values = {0};
+    vec_each (rank, ranks)
+        if (value_of(*rank, key) >= 0)
+            histogram_add(&values, value_of(*rank, key));
+    int64_t median = histogram_quantile(&values, 0.5);
+    histogram_free(&values);
+    return median;
 }
 
+/* Its peers may have been recorded for more steps or for fewer. */
+static int64_t usual_compute(const struct rank *rank, const rank_list *peers, int64_t kernel)
+{
+    struct histogram values = {0};
+    vec_each (peer, peers) {
+        bool scales = rank->turns && (*peer)->turns && !rank->has_only_messages &&
+                      rank->lateness.count == (*peer)->lateness.count;
+        histogram_add(&values, max64(real_to_int((double)compute_of(*peer, kernel) *
+                                                 (scales ? (double)rank->turns / (double)(*peer)->turns : 1)),
+                                     0));
+    }
+    int64_t median = histogram_quantile(&values, 0.5);
+    histogram_free(&values);
+    return median;
+}
+
+static void look_at_kernels(const struct job *job, struct straggler *straggler, const rank_list *peers)
+{
+    const struct rank *rank = straggler->rank;
+    int64_t more = compute_of(rank, 0) - usual_compute(rank, peers, 0), most = 0;
+    straggler->more_compute_ns = more > straggler->excess_ns / 2 ? more : 0;
+    vec_each (kernel, &job->kernels) {
+        if (!straggler->more_compute_ns || compute_of(rank, kernel->key) <= most ||
+            kernel->key == job->waiter || peers_of(profile_string(job->matching.profile, kernel->key)))
+            continue;
+        int64_t added = compute_of(rank, kernel->key) - usual_compute(rank, peers, kernel->key);
+        straggler->kernel = added > most ? kernel->key : straggler->kernel;
+        most = max64(most, added);
+    }
+}
+
+/* The members of that group of its own which waited most. */
+static rank_list peers_waiting_for(const struct job *job, const struct rank *rank)
+{
+    rank_list peers = {0};
+    vec_each (lateness, &rank->lateness) {
+        if (job->matching.channels.at[lateness->channel].is_messages)
+            continue;
+        rank_list others = job_others(job, rank, lateness);
+        bool longer = median_of(&others, inside_of, 0) > median_of(&peers, inside_of, 0);
+        free(longer ? peers.at : others.at);
+        peers = longer ? others : peers;
+    }
+    return rank->has_only_messages ? job_others(job, rank, NULL) : peers;
+}
+
+static struct straggler judge(const struct job *job, const struct rank *rank, int64_t to_beat)
+{
+    rank_list all = job_others(job, rank, NULL), peers = peers_waiting_for(job, rank);
+    int64_t excess = min64(median_of(&peers, inside_of, 0), median_of(&all, inside_of, 0)) - rank->inside_ns;
+    struct straggler straggler = {0};
+    double error = hypot((double)rank->inside_error_ns, (double)median_of(&peers, inside_error_of, 0)) +
+                   (double)(rank->has_own_span ? max64(median_of(&peers, span_of, 0) - rank->span_ns, 0) : 0);
+    if (excess > to_beat && (double)excess - error > LATE_SHARE * (double)rank->span_ns &&
+        (double)excess > (rank->has_only_messages
+                              ? STAGE_SHARE * (double)rank->span_ns
+                              : (LATE_FACTOR - 1) * (double)median_of(&all, late_of, 0))) {
+        straggler = (struct straggler){rank, excess, .by_waits = true};
+        look_at_kernels(job, &straggler, &peers);
+        int64_t usual = median_of(&peers, inside_of, 0);
+        vec_each (peer, &peers)
+            if (!straggler.usual ||
+                llabs((*peer)->inside_ns - usual) < llabs(straggler.usual->inside_ns - usual))
+                straggler.usual = *peer;
+        vec_each (other, &all)
+            straggler.alike += (*other)->inside_ns - rank->inside_ns < excess / 4;
+    }
+    vec_free(&all);
+    vec_free(&peers);
+    return straggler;
+}
+
+/* All ranks take equally long, so the one that is least in collectives has most to do. A rank that is late
+ * only because it waited in another group has that wait to show. */
+static struct straggler find_by_waits(const struct job *job)
+{
+    const struct rank **least = must_calloc(job->matching.channels.count, sizeof(const struct rank *));
+    vec_each (rank, &job->ranks)
+        vec_each (lateness, &rank->lateness)
+            if (!least[lateness->channel] || rank->inside_ns < least[lateness->channel]->inside_ns)
+                least[lateness->channel] = rank;
+    struct straggler worst = {0};
+    vec_each (rank, &job->ranks) {
+        bool waits_least = rank->circle != UNKNOWN;
+        vec_each (lateness, &rank->lateness)
+            waits_least &=
+                least[lateness->channel] == rank ||
+                job->matching.channels.at[lateness->channel].is_messages != rank->has_only_messages;
+        struct straggler found = waits_least ? judge(job, rank, worst.excess_ns) : worst;
+        worst = found.rank ? found : worst;
+    }
+    free(least);
+    return worst;
+}
+
+static struct straggler find_by_kernels(const struct job *job)
+{
+    const struct rank *top = job->ranks.at;
+    vec_each (rank, &job->ranks)
+        top = compute_of(rank, 0) > compute_of(top, 0) ? rank : top;
+    rank_list others = job->has_waits ? peers_waiting_for(job, top) : job_others(job, top, NULL);
+    int64_t usual = usual_compute(top, &others, 0), excess = compute_of(top, 0) - usual,
+            error = compute_error_of(top, 0) + median_of(&others, compute_error_of, 0);
+    struct straggler straggler = {0};
+    if (others.count && (double)excess > COMPUTE_SHARE * (double)usual + (double)error) {
+        straggler = (struct straggler){top, excess};
+        look_at_kernels(job, &straggler, &others);
+    }
+    vec_free(&others);
+    return straggler;
+}
+
+/* Waits vary much more than kernels do, so samples of the latter may show what those of the former cannot. */
 struct straggler straggler_find(const struct job *job)
 {
     if (job->ranks.count < 2)
         return (struct straggler){0};
-    struct outlier outlier = find_outlier(job, job->collectives ? late_of : compute_of);
-    if (!stands_out(job, &outlier))
-        return (struct straggler){0};
-    int64_t excess = outlier.value - outlier.usual,
-            more_compute = compute_of(outlier.rank) - median_of_others(job, outlier.rank, compute_of);
-    return (struct straggler){outlier.rank, excess, more_compute > excess / 2 ? more_compute : 0};
-}
-
-char *straggler_describe(const struct job *job, const struct straggler *straggler)
-{
-    int64_t compute = compute_of(straggler->rank), excess = straggler->excess_ns;
-    if (!job->collectives)
-        return must_asprintf("Its kernels took %s, against a median of %s for the others.",
-                             units_ns(compute).text, units_ns(compute - excess).text);
-    return must_asprintf(
-        "It came last to %s of %s %scollectives, and kept the others waiting for %s, %s of the time.",
-        units_count(straggler->rank->times_last).text, units_count(job->collectives).text,
-        job->source == COLLECTIVES_MPI ? "MPI " : "", units_ns(excess).text,
-        units_share((double)excess / (double)job->collectives_span_ns).text);
-}
-
-static void add_headlines(const struct profile *profile, const struct job *job,
-                          const struct straggler *straggler, struct report *report)
-{
-    const struct process *process = straggler->rank->process;
-    const char *host = profile_text(profile, process->info.host);
-    vec_push(&report->headlines, must_asprintf("The straggler is %s%s%s.", health_title(process).text,
-                                               host ? " on " : "", host ? host : ""));
-    vec_push(&report->headlines, straggler_describe(job, straggler));
-    if (job->collectives)
-        vec_push(
-            &report->headlines,
-            straggler->more_compute_ns
-                ? must_asprintf("Its kernels took %s more than the others': compare them below.",
-                                units_ns(straggler->more_compute_ns).text)
-                : must_strdup(
-                      "Its kernels do not account for that, so look at its host: run `warpspy explain`."));
-}
-
-void straggler_report(const struct profile *profile, const struct job *job, struct report *report)
-{
-    static const struct column columns[] = {{"rank", "Rank", UNIT_ID, COLUMN_DATA_ONLY},
-                                            {"pid", "PID", UNIT_ID, COLUMN_DATA_ONLY},
-                                            {"host", "Host", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"evidence", "Evidence", UNIT_TEXT, COLUMN_DATA_ONLY},
-                                            {"excess_ns", "Excess", UNIT_NS, COLUMN_DATA_ONLY}};
-    struct table *table = report_add_table(report, "straggler", "Straggler", columns, COUNT_OF(columns));
-    if (job->ranks.count < 2)
-        return;
-    struct straggler straggler = straggler_find(job);
-    if (!straggler.rank) {
-        vec_push(&report->headlines, must_asprintf("None of the %s ranks stands out as a straggler.",
-                                                   units_count((int64_t)job->ranks.count).text));
-        return;
-    }
-    table_int(table, straggler.rank->process->info.rank);
-    table_int(table, straggler.rank->process->info.pid);
-    table_text(table, profile_text(profile, straggler.rank->process->info.host));
-    table_text(table, job->collectives ? "collectives" : "kernel_time");
-    table_int(table, straggler.excess_ns);
-    add_headlines(profile, job, &straggler, report);
+    struct straggler straggler = job->has_waits ? find_by_waits(job) : (struct straggler){0};
+    return straggler.rank || (job->has_waits && !job->matching.profile->sampled) ? straggler
+                                                                                 : find_by_kernels(job);
 }

@@ -9,14 +9,25 @@
 #define LEAST_RUNS 4
 #define EARLIER_BY 4 /* Times the distance between the ends. */
 
-static bool starts_early(const collective_list *longer, const collective_list *shorter)
+static const struct turn_run *named_run(const struct turns *list)
 {
-    size_t count = longer->count < shorter->count ? longer->count : shorter->count, early = 0;
+    vec_each (run, &list->runs)
+        if (run->member == NAMED_MEMBER && run->first == 0)
+            return run;
+    return NULL;
+}
+
+static bool starts_early(const struct turn_run *longer, const struct turn_run *shorter)
+{
+    size_t count = longer && shorter
+                       ? (size_t)min64((int64_t)longer->turns.count, (int64_t)shorter->turns.count)
+                       : 0,
+           early = 0;
     for (size_t i = 0; i < count; i++) {
-        int64_t apart = longer->at[i].end - shorter->at[i].end;
-        early += (shorter->at[i].start - longer->at[i].start) / EARLIER_BY > max64(apart, -apart);
+        const struct turn *slow = run_turn(longer, i), *quick = run_turn(shorter, i);
+        early += (quick->start - slow->start) / EARLIER_BY > llabs(slow->end - quick->end);
     }
-    return count >= LEAST_RUNS && (double)early >= COLLECTIVES_MATCH_SHARE * (double)count;
+    return count >= LEAST_RUNS && (double)early >= MATCHING_SHARE * (double)count;
 }
 
 static int64_t range_of(const struct spread *spread)
@@ -33,12 +44,14 @@ int64_t job_find_waiter(const struct job *job, const struct profile *profile)
             widest = kernel;
     if (!widest)
         return 0;
-    struct collective_finder finder = collectives_finder_of(profile, widest->key);
-    collective_list longer = collectives_list(&finder, widest->most->process, MOST_RUNS),
-                    shorter = collectives_list(&finder, widest->least->process, MOST_RUNS);
-    bool waits = starts_early(&longer, &shorter);
-    vec_free(&longer);
-    vec_free(&shorter);
-    collectives_free_finder(&finder);
+    struct collective_finder finder = named_finder_of(profile, widest->key);
+    struct turns longer, shorter;
+    turns_list(&longer, &finder, widest->most->process, (struct turns_options){MOST_RUNS, .earliest = true});
+    turns_list(&shorter, &finder, widest->least->process,
+               (struct turns_options){MOST_RUNS, .earliest = true});
+    bool waits = starts_early(named_run(&longer), named_run(&shorter));
+    turns_free(&longer);
+    turns_free(&shorter);
+    named_free_finder(&finder);
     return waits ? widest->key : 0;
 }

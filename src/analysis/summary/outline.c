@@ -96,8 +96,9 @@ static char *describe_finding(const struct outline *outline)
     if (finding->saving_ns != UNKNOWN)
         saving = must_asprintf("; could save %s%s", finding->process->sampled ? "about " : "",
                                units_share(finding_share(finding)).text);
-    bool whose = finding->rule->urgency == URGENCY_STRAGGLER;
-    char *text = must_asprintf("%s%s%s%s%s%s", finding->rule->title, whose ? ", namely " : "",
+    bool whose = finding->rule->blames_process;
+    const char *namely = finding->rule->urgency == URGENCY_HANG ? "; see " : ", namely ";
+    char *text = must_asprintf("%s%s%s%s%s%s", finding->rule->title, whose ? namely : "",
                                whose ? health_title(finding->process).text : "", place ? ", at " : "",
                                place ? place : "", saving ? saving : "");
     free(place);

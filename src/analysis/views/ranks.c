@@ -1,6 +1,6 @@
 #include "analysis/columns.h"
 #include "analysis/health.h"
-#include "analysis/ranks/straggler.h"
+#include "analysis/ranks/straggler_account.h"
 #include "analysis/view.h"
 #include "profile/filter.h"
 #include "profile/names.h"
@@ -103,6 +103,8 @@ static void put_rank(const struct profile *profile, struct table *table, const s
     table_int(table, process->clock_error);
     table_int(table, estimate_figure(&rank->compute).estimated);
     table_int(table, estimate_figure(&rank->compute).error_ns);
+    table_int(table, rank->waited_ns);
+    table_int(table, rank->passed_ns);
 }
 
 static void add_ranks(const struct profile *profile, const struct job *job, struct report *report,
@@ -124,7 +126,9 @@ static void add_ranks(const struct profile *profile, const struct job *job, stru
                                      {"clock_offset_ns", "Clock ahead", UNIT_NS, COLUMN_DATA_ONLY},
                                      {"clock_error_ns", "Clock error", UNIT_NS, COLUMN_DATA_ONLY},
                                      {"estimated", "Estimated", UNIT_FLAG, COLUMN_DATA_ONLY},
-                                     {"error_ns", "Error of kernels", UNIT_NS, COLUMN_DATA_ONLY}};
+                                     {"error_ns", "Error of kernels", UNIT_NS, COLUMN_DATA_ONLY},
+                                     {"waited_ns", "Waited", UNIT_NS, COLUMN_DATA_ONLY},
+                                     {"passed_on_ns", "Late because it waited", UNIT_NS, COLUMN_DATA_ONLY}};
     struct table *table =
         report_add_table(report, "ranks", "Ranks, slowest first", columns, COUNT_OF(columns));
     VEC(const struct rank *) order = {0};
@@ -178,17 +182,17 @@ static bool build(const struct profile *profile, struct report *report, struct e
     if (job.ranks.count < 2)
         health_note_empty(profile, report, "ranks to compare",
                           "fewer than two processes did GPU work; try `mpirun warpspy ./app`");
-    else if (!job.collectives && profile->sampled)
+    else if (!job.has_waits && profile->sampled)
         report_note(
             report, NOTE_INFO,
             "Only kernel times are compared, and they are estimates from samples. To learn which rank "
             "keeps the others waiting, record without --light and --graphs sample.");
-    else if (!job.collectives)
+    else if (!job.has_waits)
         report_note(
             report, NOTE_INFO,
             "No collectives could be matched across the ranks, so only their kernel times are compared. "
-            "That needs all-reduces or the like, in kernels or through --annotate-mpi, in one order on all "
-            "ranks, recorded from the start.");
+            "That needs NCCL's calls; or else all-reduces or the like, in kernels or through --annotate-mpi, "
+            "in one order on all ranks.");
     if (job.waiter)
         report_note(report, NOTE_INFO,
                     "%s counts as communication: the ranks start it apart and end it together.",

@@ -1,8 +1,8 @@
 """Time added to a step of four real jobs, beside nsys and torch.profiler, and the accuracy of sampled times.
 
-Arguments choose jobs. Rounds go on until the 95% intervals are within ±0.5%, or for at most PEER_SECONDS
-and LIGHT_SECONDS a job. --light then records until it has RECORD_SECONDS.
-KEEP names a folder in which to keep the profiles.
+Arguments choose jobs. Rounds go on until the 95% intervals are within ±0.5%, or for at most PEER_SECONDS,
+LIGHT_SECONDS and WATCH_SECONDS a job. --light then records until it has RECORD_SECONDS.
+With ONLY_WATCH set, only the flight recorder is measured. KEEP names a folder in which to keep the profiles.
 """
 
 import contextlib
@@ -17,8 +17,11 @@ from pathlib import Path
 
 import peers
 from peers import accuracy, interval
+from peers.watching import Watch
 
 TURN_NS = 100e6
+WATCH_TURNS, WATCH_CPU_TURNS = 10, 300
+ONLY_WATCH = bool(os.environ.get("ONLY_WATCH"))
 REACH, LEAST_ROUNDS = 0.005, 20
 FULL, LIGHT, SAMPLE = "warpspy", "warpspy --light", "warpspy --graphs sample"
 
@@ -67,9 +70,12 @@ class Runner(peers.Contestant):
 class Job:
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
-        self.field = [Runner(name, tool, folder / name / str(i)) for i, tool in enumerate(TOOLS[name])]
-        self.light = Runner(name, LIGHT, folder / name / "light")
-        self.everyone = [*self.field, self.light]
+        tools = ["bare"] if ONLY_WATCH else TOOLS[name]
+        self.field = [Runner(name, tool, folder / name / str(i)) for i, tool in enumerate(tools)]
+        self.everyone = [*self.field]
+        if not ONLY_WATCH:
+            self.light = Runner(name, LIGHT, folder / name / "light")
+            self.everyone.append(self.light)
         self.turn_steps = 1
         self.replay_ns: float | None = None
 
@@ -123,8 +129,34 @@ class Job:
             light.steps(missing)
         return share
 
+    def race_watch(self) -> None:
+        """A whole `watch` comes to one bare process and leaves again, in each round."""
+        bare, steps = self.field[0], WATCH_TURNS * self.turn_steps
+        on, off = list[float](), list[float]()
+        for number in rounds(seconds("WATCH", 120), lambda: [interval.added(on, off)]):
+            before = bare.steps(steps // 2)
+            with Watch(bare.process.pid, bare.folder / f"watch-{number}") as watch:
+                watch.await_saying("recording process")
+                bare.steps(steps // 2)
+                on.append(bare.steps(steps))
+            off.append((before + bare.steps(steps // 2)) / 2)
+        print(f"  {self.name + ', under watch':24} {interval.added(on, off)}, in {len(on)} rounds")
+        peers.verdict("the flight recorder adds", 100 * interval.added(on, off).median, 1.5, "%")
+        with Watch(bare.process.pid, bare.folder / "watch") as watch:
+            watch.await_saying("recording process")
+            cpu_s, began = watch.cpu_s(), time.monotonic()
+            bare.steps(WATCH_CPU_TURNS * self.turn_steps)
+            peers.verdict(
+                "watch takes, of a core", 100 * (watch.cpu_s() - cpu_s) / (time.monotonic() - began), 5, "%"
+            )
+
     def race(self) -> None:
         self.measure_bare()
+        if not ONLY_WATCH:
+            self.race_engines()
+        self.race_watch()
+
+    def race_engines(self) -> None:
         added = {tool: share.median for tool, share in self.race_peers().items()}
         peers.verdict(f"{LIGHT} adds", 100 * self.race_light().median, 1, "%")
         if SAMPLE in added:
@@ -177,7 +209,7 @@ def main() -> None:
             runner.await_ready()
         race_together([job for job in jobs if job.name != LARGE_JOB])
         race_together([job for job in jobs if job.name == LARGE_JOB])
-        covered = [each for job in jobs for each in job.judge_accuracy()]
+        covered = [each for job in jobs if not ONLY_WATCH for each in job.judge_accuracy()]
         if covered:
             print()
             peers.verdict(

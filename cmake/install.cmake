@@ -30,6 +30,10 @@ warpspy_install_manual(bash bash-completion/completions/warpspy)
 warpspy_install_manual(zsh zsh/vendor-completions/_warpspy)
 warpspy_install_manual(fish fish/vendor_completions.d/warpspy.fish)
 
+install(DIRECTORY deploy/ DESTINATION ${share}/warpspy)
+if(NOT SKBUILD)
+  install(FILES deploy/warpspy@.service DESTINATION lib/systemd/system)
+endif()
 install(FILES README.md LICENSE DESTINATION ${share}/doc/warpspy)
 install(DIRECTORY docs skills DESTINATION ${share}/doc/warpspy)
 # The notices of what is linked in, as the distribution words them. docs/install.md lists the licences.

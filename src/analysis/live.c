@@ -150,6 +150,18 @@ static char *describe_head(const struct profile *profile, const struct live_head
                          units_show(UNIT_ID, &(struct cell){true, {process->info.pid}}).text);
 }
 
+char *live_describe_stuck(const struct profile *profile, int64_t stream, int64_t ns)
+{
+    struct live fresh = {0};
+    char *text = NULL;
+    find_heads(profile, 0, &fresh);
+    vec_each (head, &fresh.heads)
+        if (head->stream == stream && !text)
+            text = describe_head(profile, head, ns);
+    live_free(&fresh);
+    return text;
+}
+
 static void follow_unfinished(struct live *live, struct second *second, int64_t now, struct report *report)
 {
     struct live fresh = {live->order, .doubt_from = max64(now - LONGEST_DOUBT_NS, live->doubt_from)};

@@ -23,4 +23,6 @@ struct live {
 
 /* `now` is on the wall clock. Fills headlines and one table, "kernels". */
 void live_report(struct live *live, const struct profile *profile, int64_t now, struct report *report);
+/* Names what a stream has not finished for so long, in a sentence to be freed; NULL if nothing is. */
+char *live_describe_stuck(const struct profile *profile, int64_t stream, int64_t ns);
 void live_free(struct live *live);

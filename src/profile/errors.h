@@ -17,5 +17,12 @@ static inline bool errors_is_failure(int64_t result)
     return result > 0 && result != ERRORS_NOT_READY;
 }
 
+/* Whether it reports that work has faulted on the GPU, which the context does not survive. */
+static inline bool errors_is_fault(int64_t result)
+{
+    return result == 214 || result == 700 || result == 702 || result == 710 ||
+           (result >= 714 && result <= 719);
+}
+
 /* Such as "cudaErrorIllegalAddress"; NULL for success, and for a code that this build does not know. */
 const char *errors_name(int64_t layer, int64_t result);

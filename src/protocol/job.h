@@ -13,3 +13,11 @@ struct job {
 };
 
 struct job job_from_environment(void);
+
+/* Another process's. What `get` returns must last until the job is made. */
+struct variables {
+    const char *(*get)(void *context, const char *name);
+    void *context;
+};
+
+struct job job_from_variables(const struct variables *from);

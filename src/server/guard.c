@@ -18,8 +18,7 @@ bool guard_is_origin(const char *text)
     return host && *host && !strpbrk(host, "/?#@* ");
 }
 
-/* Any port will do: a tunnel's need not be ours. */
-static bool is_loopback(const char *host)
+bool guard_is_loopback(const char *host)
 {
     static const char *const names[] = {"localhost", "127.0.0.1", "[::1]"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -46,7 +45,7 @@ const char *guard_refusal(const struct server *server, const char *path, const c
 {
     if (!has_token(server, path))
         return "Open the whole address that `warpspy view` printed. It changes each time.";
-    bool host_known = host && is_loopback(host);
+    bool host_known = host && guard_is_loopback(host);
     bool origin_known = !origin || (host_known && host_of(origin) && strcasecmp(host_of(origin), host) == 0);
     vec_each (allowed, &server->options.origins) {
         host_known |= host && strcasecmp(host_of(*allowed), host) == 0;

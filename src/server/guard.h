@@ -9,3 +9,5 @@ const char *guard_refusal(const struct server *server, const char *path, const c
                           const char *origin);
 /* Whether this is a scheme and a host, perhaps with a port, and nothing more. */
 bool guard_is_origin(const char *text);
+/* Of a Host header. Any port will do: a tunnel's need not be ours. */
+bool guard_is_loopback(const char *host);

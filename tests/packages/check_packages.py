@@ -51,6 +51,9 @@ def test_it_reports_records_and_serves_the_page(kind):
     assert "matrixMul" in run(prefix / "lib/warpspy/bin/nvprof", "-i", "made.wspy").stderr
     assert "3 timed" in run(command, *scripted("launch=k,3 sync"), env=standin()).stderr
     assert (prefix / "share/man/man1/warpspy.1").read_text().startswith(".TH WARPSPY")
+    assert {"alerts.yml", "queries.yml", "warpspy@.service"} <= {
+        each.name for each in (prefix / "share/warpspy").iterdir()
+    }
     with subprocess.Popen(
         [command, "view", "--no-open", "made.wspy"], stdout=subprocess.PIPE, text=True
     ) as server:

@@ -129,6 +129,8 @@ struct explanation explanation_make(const struct profile *profile, int64_t most_
     bool all = time_use_some(profile, most_work, first, report, examine, &making);
     making.made.partial |= !all;
     job_free(&making.job);
+    vec_each (process, &profile->processes)
+        rules_of_trigger(profile, *process, &making.made.findings);
     vec_sort(&making.made.findings.all, most_urgent_first);
     merge_processes(&making.made.findings);
     return making.made;

@@ -47,13 +47,19 @@ static const struct {
     {"ModuleLoad", CALL_LOAD},   {"LibraryLoad", CALL_LOAD},   {"GraphInstantiate", CALL_LOAD},
 };
 
+enum call_role flow_role_of(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (strstr(function, roles[i].part))
+            return roles[i].role;
+    return CALL_OTHER;
+}
+
 static struct site site_of(const struct profile *profile, const struct api_row *row)
 {
     const char *name = profile_string(profile, row->name);
-    struct site site = {row->name, row->stack, row->thread, .least_ns = INT64_MAX, .a_call = NO_INDEX};
-    for (size_t i = COUNT_OF(roles); i-- > 0;)
-        if (strstr(name, roles[i].part))
-            site.role = roles[i].role;
+    struct site site = {row->name,         row->stack, row->thread, flow_role_of(name), .least_ns = INT64_MAX,
+                        .a_call = NO_INDEX};
     site.may_wait = site.role == CALL_WAIT || text_equals(name, "cudaDeviceReset") ||
                     ((site.role == CALL_COPY || strstr(name, "Free")) && !strstr(name, "Async"));
     return site;

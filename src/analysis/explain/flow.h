@@ -115,6 +115,8 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
 void flow_free(struct flow *flow);
 /* Warns if it was cut short. */
 void flow_note_loss(const struct flow *flow, struct report *report);
+/* From the name of a CUDA function. */
+enum call_role flow_role_of(const char *function);
 /* With these a rule can tell at once that it has nothing to look at. */
 bool flow_has_role(const struct flow *flow, enum call_role role);
 bool flow_has_shape(const struct flow *flow, bool (*test)(const struct shape *shape));

@@ -18,6 +18,8 @@ enum urgency {
     URGENCY_SAVING,
     URGENCY_STRAGGLER,
     URGENCY_GROWTH,
+    URGENCY_HELD_UP,
+    URGENCY_TRIGGER,
     URGENCY_HANG,
     URGENCY_FAILURE
 };
@@ -26,7 +28,8 @@ struct rule {
     const char *key, *title, *threshold, *advice;
     const char *advice_in[FRAMEWORK_COUNT]; /* NULL where `advice` serves. */
     enum urgency urgency;
-    bool blames_process; /* Its finding is about one rank of several. */
+    bool blames_process;        /* Its finding is about one rank of several. */
+    const char *before_subject; /* If set, the summary names the subject, after these words. */
 };
 
 struct finding {
@@ -89,6 +92,8 @@ void rules_of_libraries(struct inquiry *inquiry);
 void rules_of_fusion(struct inquiry *inquiry);
 void rules_of_memory(struct inquiry *inquiry);
 void rules_of_tracing(struct inquiry *inquiry);
+/* For a snapshot. It reads the time around the slow step by itself, which an excerpt might lack. */
+void rules_of_trigger(const struct profile *whole, const struct process *process, struct findings *findings);
 /* False if there are kernels, and nothing says how long they took. */
 bool rules_of_kernels(struct inquiry *inquiry);
 

@@ -96,11 +96,15 @@ static char *describe_finding(const struct outline *outline)
     if (finding->saving_ns != UNKNOWN)
         saving = must_asprintf("; could save %s%s", finding->process->sampled ? "about " : "",
                                units_share(finding_share(finding)).text);
-    bool whose = finding->rule->blames_process;
+    bool whose = finding->rule->blames_process, names = finding->subject && finding->rule->before_subject;
     const char *namely = finding->rule->urgency == URGENCY_HANG ? "; see " : ", namely ";
-    char *text = must_asprintf("%s%s%s%s%s%s", finding->rule->title, whose ? namely : "",
-                               whose ? health_title(finding->process).text : "", place ? ", at " : "",
+    char *which = whose   ? must_asprintf("%s%s", namely, health_title(finding->process).text)
+                  : names ? must_asprintf("%s%s", finding->rule->before_subject,
+                                          names_short(outline->profile, finding->subject))
+                          : must_strdup("");
+    char *text = must_asprintf("%s%s%s%s%s", finding->rule->title, which, place ? ", at " : "",
                                place ? place : "", saving ? saving : "");
+    free(which);
     free(place);
     free(saving);
     return text;

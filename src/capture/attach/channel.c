@@ -64,8 +64,11 @@ void channel_close(struct channel *channel)
 {
     if (channel->block)
         munmap(channel->block, sizeof *channel->block);
-    if (channel->fd >= 0)
+    if (channel->fd >= 0) {
+        /* A child that another thread has forked would keep the lock for a while. */
+        fcntl(channel->fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
         close(channel->fd);
+    }
     channel->block = NULL;
     channel->fd = -1;
 }

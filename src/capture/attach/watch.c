@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -17,6 +18,9 @@
 #define LOOK_SHARE \
     10 /* Among very many processes, look less often: for at most one part of the time in this. */
 #define ROOM_TO_BEGIN (64 << 10)
+#define FRUGAL_LOOK_SHARE 200
+#define TRACE_NS (2 * NS_PER_S)
+#define TRACE_BYTES (64 << 20)
 #define TEND_NS (20 * NS_PER_MS)
 #define CUDA_START_WAIT_NS (2 * NS_PER_S)
 
@@ -50,14 +54,66 @@ struct watcher {
         pthread_mutex_unlock(&(watcher)->telling); \
     } while (0)
 
+/* Tends it for at most so long. False once the process or the watch has ended. */
+static bool tend(struct watcher *watcher, struct attachment *attachment, int64_t ns)
+{
+    for (int64_t began = clock_steady(); attachment_tend(attachment) && !atomic_load(&watcher->ending);) {
+        if (clock_steady() - began >= ns)
+            return true;
+        control_wait(&watcher->ending, false, TEND_NS);
+    }
+    return false;
+}
+
+static void trace(struct target *target, const char *folder)
+{
+    struct watcher *watcher = target->watcher;
+    struct attach_options options = watcher->watch->options;
+    struct attachment full;
+    struct error err;
+    options.either_engine = false;
+    options.settings.light = false;
+    options.settings.segment_bytes = options.settings.keep_ns = options.settings.keep_bytes = 0;
+    options.settings.keeper = 0;
+    options.settings.max_bytes = TRACE_BYTES;
+    snprintf(options.settings.output, sizeof options.settings.output, "%s", folder);
+    bool fine = (file_make_folders(folder) || error_errno(&err, "cannot make its folder")) &&
+                attachment_begin(&full, target->pid, &options, &err);
+    if (fine) {
+        tend(watcher, &full, TRACE_NS);
+        struct parting parting = attachment_end(&full);
+        fine = parting.kind != PARTING_DORMANT || error_set(&err, "it was %s", parting.text);
+        free(full.recording);
+    }
+    TELL(watcher, on_traced, target->pid, folder, fine ? NULL : err.text);
+}
+
 static void record(struct target *target, struct attachment *attachment)
 {
     struct watcher *watcher = target->watcher;
-    while (attachment_tend(attachment) && !atomic_load(&watcher->ending))
-        control_wait(&watcher->ending, false, TEND_NS);
-    struct parting parting = attachment_end(attachment);
-    TELL(watcher, on_complete, target->pid, attachment->recording, &parting);
-    free(attachment->recording);
+    const struct watch *watch = watcher->watch;
+    for (;;) {
+        char *folder = NULL;
+        while (!folder && tend(watcher, attachment, TEND_NS))
+            folder = watch->wants_trace ? watch->wants_trace(watch->context, target->pid) : NULL;
+        struct parting parting = attachment_end(attachment);
+        char *recording = attachment->recording;
+        struct error err;
+        bool goes_on = folder && parting.kind == PARTING_DETACHED;
+        if (goes_on)
+            trace(target, folder);
+        goes_on = goes_on && !atomic_load(&watcher->ending) && proc_alive(target->pid);
+        if (goes_on && !(goes_on = attachment_begin(attachment, target->pid, &watch->options, &err)))
+            TELL(watcher, on_skipped, target->pid, target->command, err.text);
+        if (goes_on)
+            TELL(watcher, on_recording, target->pid, target->command, attachment->recording);
+        else
+            TELL(watcher, on_complete, target->pid, recording, &parting);
+        free(recording);
+        free(folder);
+        if (!goes_on)
+            break;
+    }
     target->phase = FINISHED;
 }
 
@@ -194,9 +250,9 @@ static bool keep_watch(struct watcher *watcher, struct error *err)
     int64_t began = clock_steady(), since = watch->present ? UNKNOWN : began;
     for (bool any = false; carry_on(watcher);) {
         size_t counts[FINISHED + 1] = {0};
-        int64_t before = clock_steady();
+        int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
         look(watcher, counts);
-        int64_t now = clock_steady();
+        int64_t now = clock_steady(), cost_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
         any |= watcher->targets.count > 0;
         if (since == UNKNOWN && any && !counts[BEGINNING])
             since = now;
@@ -209,7 +265,8 @@ static bool keep_watch(struct watcher *watcher, struct error *err)
         if (watch->under && !counts[BEGINNING] && !counts[RECORDING] && !proc_alive(watch->under))
             break;
         struct pollfd events[] = {{watcher->signals, POLLIN}, {watcher->listener, POLLIN}};
-        int64_t pause = max64(LOOK_MS * NS_PER_MS, (now - before) * LOOK_SHARE);
+        int64_t pause =
+            max64(LOOK_MS * NS_PER_MS, cost_ns * (watch->is_frugal ? FRUGAL_LOOK_SHARE : LOOK_SHARE));
         if (watch->duration_ns && since != UNKNOWN)
             pause = min64(pause, since + watch->duration_ns - now);
         struct timespec span = clock_timespec(pause);

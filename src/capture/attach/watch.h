@@ -13,6 +13,7 @@ struct watch {
      * none of them is left. Otherwise only this user's processes count, and none is needed. */
     bool present;
     int64_t duration_ns; /* If set, end this long after the start; with `present`, after recording starts. */
+    bool is_frugal;      /* It looks for new processes less often, as suits a watch that stays on. */
 
     /* Each may be NULL. They are called one at a time, though not on one thread. */
     void (*on_ready)(void *context, const char *limit); /* `limit` is NULL, or why ptrace will not work. */
@@ -21,6 +22,11 @@ struct watch {
     void (*on_skipped)(void *context, pid_t pid, const char *command, const char *reason);
     /* The recording is finished. `parting->text` says in a sentence how the process was left. */
     void (*on_complete)(void *context, pid_t pid, const char *recording, const struct parting *parting);
+    /* A folder, to be freed, for a short trace with CUPTI now; or NULL. It is asked on the
+     * process's own thread. The recording ends for that, and unless the process does too, another begins
+     * without an on_complete between. `problem` is NULL if the trace was made. */
+    char *(*wants_trace)(void *context, pid_t pid);
+    void (*on_traced)(void *context, pid_t pid, const char *folder, const char *problem);
     bool (*carry_on)(void *context); /* Called many times a second. False ends the watch. */
     void *context;
 };

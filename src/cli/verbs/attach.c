@@ -3,6 +3,7 @@
 #include "cli/counting.h"
 #include "cli/fail.h"
 #include "cli/keeping.h"
+#include "cli/monitoring.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 
@@ -43,15 +44,17 @@ static int run(struct args *args)
     struct output_options options = reading_output_options(args);
     struct error err;
     attaching_options(args, &watch.options);
+    struct monitor_options monitoring = monitoring_options(args, &watch.options.settings);
     struct summary_log log = recording_log(args);
     char *command = proc_command(watch.under), *program = must_strndup(command, strcspn(command, " "));
     recording_claim(args, program, STATUS_USAGE, &folder, &watch.options.settings);
 
-    if (!watch_run(&watch, &err))
+    bool published = true;
+    if (!monitoring_watch(monitoring, &watch, &published, &err))
         attaching_say_skipped(NULL, watch.under, command, err.text);
     keeping_end();
     bool complete = outcome.recorded && recording_summarise(folder.shown, &log, options);
-    complete &= recording_close_log(&log);
+    complete &= recording_close_log(&log) && published;
     folder_release(&folder);
     free(command);
     free(program);
@@ -66,7 +69,8 @@ const struct verb verb_attach = {
         "The process needs no preparation, only the permission that a debugger needs. Recording lasts\n"
         "10s unless -d says otherwise; with -d 0, until Ctrl-C. The process then runs as it did before.\n"
         "Where that cannot be had safely, warpspy stops recording and says what it left behind.",
-    .groups = (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
-                                                   &counting_group, &attaching_group, NULL},
+    .groups =
+        (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
+                                             &monitoring_group, &counting_group, &attaching_group, NULL},
     .run = run,
 };

@@ -1,10 +1,11 @@
 #include "base/text.h"
 #include "capture/contents.h"
+#include "capture/launch/launch.h"
 #include "capture/launch/program.h"
-#include "capture/launch/replay.h"
 #include "cli/counting.h"
 #include "cli/fail.h"
 #include "cli/keeping.h"
+#include "cli/monitoring.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 #include "cli/setup.h"
@@ -95,13 +96,15 @@ static int run(struct args *args)
     catch_mistyped_verb(args);
     recording_settings(args, &launch.settings);
     counting_settings(args, &launch.settings);
+    struct monitor_options monitoring = monitoring_options(args, &launch.settings);
     struct summary_log log = recording_log(args);
     recording_claim(args, args->operands[0], STATUS_NOT_PROFILED, &folder, &launch.settings);
     launch.folder = &folder;
     launch.on_recording = on_recording;
 
     setup_enter(&setup);
-    struct launch_result result = replay_run(&launch);
+    bool published = true;
+    struct launch_result result = monitoring_launch(monitoring, &launch, &published);
     keeping_end();
     setup_leave(&setup);
     signal(SIGPIPE, SIG_IGN);
@@ -109,7 +112,7 @@ static int run(struct args *args)
     bool complete = !result.failed;
     if (folder_finish(&folder, status == STATUS_OK && complete) && result.outcome == LAUNCH_RAN)
         complete &= summarise(&folder, &result, &log, options);
-    complete &= recording_close_log(&log);
+    complete &= recording_close_log(&log) && published;
     folder_release(&folder);
     setup_free(&setup);
     launch_share_death(result.signal);
@@ -128,9 +131,9 @@ const struct verb verb_run = {
         "not start, or if the program succeeded and something asked for was not collected; 126 or 127 if "
         "the\n"
         "program cannot be run or found.",
-    .groups =
-        (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
-                                             &start_group, &mpi_group, &counting_group, &setup_group, NULL},
+    .groups = (const struct option_group *const[]){&recording_output_group, &recording_group, &keeping_group,
+                                                   &monitoring_group, &start_group, &mpi_group,
+                                                   &counting_group, &setup_group, NULL},
     .runs_program = true,
     .run = run,
 };

@@ -2,6 +2,7 @@
 #include "cli/counting.h"
 #include "cli/fail.h"
 #include "cli/keeping.h"
+#include "cli/monitoring.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 
@@ -57,10 +58,11 @@ static int run(struct args *args)
                           .context = &watching};
     struct error err;
     attaching_options(args, &watch.options);
+    struct monitor_options monitoring = monitoring_options(args, &watch.options.settings);
     watching.log = recording_log(args);
     recording_claim(args, "watch", STATUS_USAGE, &watching.folder, &watch.options.settings);
 
-    bool began = watch_run(&watch, &err);
+    bool published = true, began = monitoring_watch(monitoring, &watch, &published, &err);
     keeping_end();
     folder_finish(&watching.folder, false);
     if (!began)
@@ -68,7 +70,7 @@ static int run(struct args *args)
     else if (!folder_count_recordings(&watching.folder))
         say("no process was recorded");
     folder_release(&watching.folder);
-    if (!recording_close_log(&watching.log))
+    if (!recording_close_log(&watching.log) || !published)
         return STATUS_FAILED;
     return !began ? STATUS_USAGE : watching.incomplete ? STATUS_NOT_PROFILED : STATUS_OK;
 }
@@ -82,6 +84,7 @@ const struct verb verb_watch = {
         "SIGHUP, or after -d. A process started in a shell that has run `eval \"$(warpspy env)\"` is\n"
         "recorded from its first CUDA call, and needs no ptrace. The status is 125 if a process was missed.",
     .groups = (const struct option_group *const[]){&choice_group, &recording_output_group, &recording_group,
-                                                   &keeping_group, &counting_group, &attaching_group, NULL},
+                                                   &keeping_group, &monitoring_group, &counting_group,
+                                                   &attaching_group, NULL},
     .run = run,
 };

@@ -1,7 +1,8 @@
 /* `deaths HOW [stuck]` runs `finished` 1,000 times waits for the last, and dies at once.
  *
- * HOW is kill, segv, _exit, trap (in the kernel `faulting`), or wait (prints its pid, for another to kill
- * it). With `stuck`, the kernel `stuck` and 5 `queued` behind it are still on the GPU at that time. */
+ * HOW is kill, segv, _exit, trap (in the kernel `faulting`), hang (waits for the GPU), or wait (prints its
+ * pid, for another to kill it). With `stuck`, the kernel `stuck` and 5 `queued` behind it are still on the
+ * GPU at that time. */
 #include "common.cuh"
 
 #include <signal.h>
@@ -37,7 +38,7 @@ int main(int argc, char **argv)
         finished<<<1, 32>>>();
     CHECK(cudaEventRecord(done));
     if (argc > 2) {
-        stuck<<<1, 1>>>(3000000000);
+        stuck<<<1, 1>>>(strcmp(how, "hang") == 0 ? 6000000000 : 3000000000);
         for (int i = 0; i < 5; i++)
             queued<<<1, 32>>>();
     }
@@ -49,6 +50,8 @@ int main(int argc, char **argv)
         *(volatile int *)NULL = 0;
     if (strcmp(how, "_exit") == 0)
         _exit(3);
+    if (strcmp(how, "hang") == 0)
+        CHECK(cudaDeviceSynchronize());
     if (strcmp(how, "trap") == 0) {
         faulting<<<1, 1>>>();
         CHECK(cudaDeviceSynchronize());

@@ -98,6 +98,11 @@ STEP(print, "=TEXT")
     puts(step->arguments[0]);
 }
 
+STEP(now, ": prints the nanoseconds since the epoch")
+{
+    printf("%lld\n", (long long)clock_wall());
+}
+
 STEP(pid, ": prints it")
 {
     printf("%d\n", getpid());

@@ -1,0 +1,22 @@
+/* Spaces out work whose cost depends on the program, so that it takes a small share of one core. */
+#pragma once
+
+#include "base/clock.h"
+
+#define PACE_PARTS 200
+
+/* Zero-initialise it. */
+struct pace {
+    int64_t due;
+};
+
+static inline int64_t pace_begin(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* `began` is from pace_begin. */
+static inline void pace_end(struct pace *pace, int64_t began, int64_t now, int64_t least_ns)
+{
+    pace->due = now + max64(least_ns, (pace_begin() - began) * PACE_PARTS);
+}

@@ -71,7 +71,7 @@ void part_add(struct part *part, enum row_kind kind, const void *row, const stru
         note_context(part, row);
     }
     struct pattern head = {(int64_t)part->number, kind, arguments ? (int64_t)arguments->count : 0};
-    pattern_pack(part->assembly, head, row, arguments ? arguments->at : NULL, &item);
+    pattern_pack(part->assembly, &head, row, arguments ? arguments->at : NULL, &item);
     sorter_add(is_work ? &part->assembly->by_correlation : &part->assembly->by_time, &item);
 }
 
@@ -83,7 +83,7 @@ void part_add_range(struct part *part, const struct range_row *range, const char
     struct pattern head = {(int64_t)part->number, ROW_RANGE, .thread = range->thread,
                            .name = builder_string(part->builder, name),
                            .more = builder_string(part->builder, domain)};
-    pattern_pack(part->assembly, head, range, NULL, &item);
+    pattern_pack(part->assembly, &head, range, NULL, &item);
     sorter_add(&part->assembly->by_time, &item);
 }
 
@@ -95,7 +95,7 @@ void part_add_scope(struct part *part, const struct scope *scope)
     struct sorted_item item =
         in_time(scope->start, scope->end, is_python ? NESTING_PYTHON : NESTING_OPERATOR, scope->order);
     struct pattern head = {(int64_t)part->number, ROW_FRAME, .thread = scope->thread, .more = scope->stack};
-    pattern_pack(part->assembly, head, &scope->frame, NULL, &item);
+    pattern_pack(part->assembly, &head, &scope->frame, NULL, &item);
     item.values[1] = scope->sequence;
     sorter_add(&part->assembly->by_time, &item);
 }
@@ -105,7 +105,7 @@ void part_add_tensor(struct part *part, const struct tensor_row *tensor, int64_t
     if (!takes_times(part, tensor->time, tensor->time))
         return;
     struct sorted_item item = in_time(tensor->time, tensor->time, NESTING_EVENT, 0);
-    pattern_pack(part->assembly, (struct pattern){(int64_t)part->number, ROW_TENSOR, .thread = thread},
+    pattern_pack(part->assembly, &(struct pattern){(int64_t)part->number, ROW_TENSOR, .thread = thread},
                  tensor, NULL, &item);
     sorter_add(&part->assembly->by_time, &item);
 }

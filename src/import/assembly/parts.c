@@ -28,16 +28,16 @@ static size_t row_bytes(int64_t kind)
     return row_schemas[kind].field_count * sizeof(int64_t);
 }
 
-void pattern_pack(struct assembly *assembly, struct pattern head, const void *row, const struct arg_row *args,
-                  struct sorted_item *item)
+void pattern_pack(struct assembly *assembly, const struct pattern *head, const void *row,
+                  const struct arg_row *args, struct sorted_item *item)
 {
-    int64_t bytes[(sizeof head + MOST_ARGS * sizeof *args) / sizeof(int64_t) + ROW_MAX_COLUMNS];
-    int64_t *words = mempcpy(bytes, &head, sizeof head);
-    char *end = mempcpy(words, row, row_bytes(head.kind));
-    if (head.arg_count)
-        end = mempcpy(end, args, (size_t)head.arg_count * sizeof *args);
+    int64_t bytes[(sizeof *head + MOST_ARGS * sizeof *args) / sizeof(int64_t) + ROW_MAX_COLUMNS];
+    int64_t *words = mempcpy(bytes, head, sizeof *head);
+    char *end = mempcpy(words, row, row_bytes(head->kind));
+    if (head->arg_count)
+        end = mempcpy(end, args, (size_t)head->arg_count * sizeof *args);
     words[0] = 0;
-    const uint8_t *loose = loose_columns[head.kind];
+    const uint8_t *loose = loose_columns[head->kind];
     for (size_t i = 0; i < sizeof loose_columns[0] && loose[i]; i++) {
         item->values[i + 1] = words[loose[i]];
         words[loose[i]] = 0;

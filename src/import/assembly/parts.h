@@ -60,8 +60,8 @@ static inline const struct pattern *pattern_of(const struct assembly *assembly,
 }
 
 /* Sets the item's values. `row` has room for ROW_MAX_COLUMNS. */
-void pattern_pack(struct assembly *assembly, struct pattern head, const void *row, const struct arg_row *args,
-                  struct sorted_item *item);
+void pattern_pack(struct assembly *assembly, const struct pattern *head, const void *row,
+                  const struct arg_row *args, struct sorted_item *item);
 void pattern_unpack(const struct assembly *assembly, const struct sorted_item *item, int64_t start,
                     int64_t *row);
 /* Writes an unpacked row, and its arguments. */

@@ -1,15 +1,13 @@
 #include "profile/symbols.h"
 
 #include "base/text.h"
-#include "format/writer.h"
-#include "profile/load.h"
+#include "profile/amend.h"
 #include "profile/names.h"
 #include "profile/stacks.h"
 #include "profile/store.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -159,53 +157,28 @@ void symbols_resolve(struct profile *profile)
     idmap_free(&resolver.callees);
 }
 
-/* New strings take ids after the recording's own. */
-static int64_t store_string(struct writer *writer, const struct profile *profile, struct idmap *stored,
-                            int64_t id)
+static void append_symbols(struct amendment *amendment)
 {
-    size_t known = stored->count, first = (size_t)profile->processes.at[0]->store->string_ids.highest + 1;
-    if (!id)
-        return 0;
-    size_t number = idmap_number(stored, id);
-    if (number == known)
-        writer_string(writer, (uint32_t)(first + number), profile_string(profile, id),
-                      strlen(profile_string(profile, id)));
-    return (int64_t)(first + number);
-}
-
-static void append_symbols(const struct profile *profile, const struct process *process,
-                           struct writer *writer)
-{
-    struct idmap stored = {0};
-    const struct ids *ids = &process->store->frame_ids;
+    const struct profile *profile = amendment->profile;
+    const struct ids *ids = &profile->processes.at[0]->store->frame_ids;
     for (size_t place = 0; place < ids_count(ids); place++) {
         int64_t id = ids_at(ids, place);
         const struct frame_row *frame = &profile->frames.at[ids_get(ids, id)];
         if (frame->kind == FRAME_NATIVE && (frame->name || frame->source))
-            writer_row(writer, ROW_SYMBOL,
-                       &(struct symbol_row){id, store_string(writer, profile, &stored, frame->name),
-                                            store_string(writer, profile, &stored, frame->source),
-                                            frame->line});
+            amend_copy(amendment, profile, ROW_SYMBOL,
+                       &(struct symbol_row){id, frame->name, frame->source, frame->line});
     }
-    idmap_free(&stored);
-    writer_flush(writer);
 }
 
 void symbols_store(const char *recording)
 {
     struct error err;
-    struct profile *profile = profile_new();
-    const struct process *process = profile_add(profile, recording, -1, false, &err);
-    int fd = process && !process->rows[ROW_SYMBOL]
-                 ? open(process_file(process, process->store->files.current), O_WRONLY | O_APPEND | O_CLOEXEC)
-                 : -1;
-    struct writer *writer = fd >= 0 ? writer_new(fd) : NULL;
-    if (writer) {
-        symbols_resolve(profile);
-        append_symbols(profile, process, writer);
+    struct amendment amendment;
+    if (!amend_open(&amendment, recording, &err))
+        return;
+    if (!amendment.profile->processes.at[0]->rows[ROW_SYMBOL]) {
+        symbols_resolve(amendment.profile);
+        append_symbols(&amendment);
     }
-    writer_free(writer);
-    if (fd >= 0)
-        close(fd);
-    profile_free(profile);
+    amend_close(&amendment, &err);
 }

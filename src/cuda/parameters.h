@@ -8,6 +8,7 @@
 #include <cupti_pmsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
 /* Declares the parameters of one call, such as PARAMS(params, RangeProfiler_Start, profiler). */

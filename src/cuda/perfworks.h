@@ -45,6 +45,13 @@
     F(cuptiPCSamplingGetStallReasons) \
     F(cuptiPCSamplingSetConfigurationAttribute) \
     F(cuptiPCSamplingGetData) \
+    F(cuptiSassMetricsGetProperties) \
+    F(cuptiSassMetricsSetConfig) \
+    F(cuptiSassMetricsUnsetConfig) \
+    F(cuptiSassMetricsEnable) \
+    F(cuptiSassMetricsDisable) \
+    F(cuptiSassMetricsGetDataProperties) \
+    F(cuptiSassMetricsFlushData) \
     F(cuptiGetCubinCrc) \
     F(cuptiGetSassToSourceCorrelation)
 /* clang-format on */

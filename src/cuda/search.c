@@ -9,20 +9,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FILE_PATTERN "libcupti.so.[0-9][0-9]"
-#define WHEEL_FOLDERS "nvidia/{cuda_cupti,cu[0-9][0-9]}/lib"
-#define UNDER_PREFIX \
-    "{lib/python3*/{site,dist}-packages/" WHEEL_FOLDERS \
-    ",lib,lib64,extras/CUPTI/lib64,targets/*/lib,lib/*-linux-gnu}/"
+#define PACKAGES "lib/python3*/{site,dist}-packages/"
+
+/* Both are patterns. */
+static const struct sought {
+    const char *file, *folders; /* Under a prefix. */
+    const char *list;           /* The variable that names other folders. */
+} cupti = {"libcupti.so.[0-9][0-9]",
+           "{" PACKAGES
+           "nvidia/{cuda_cupti,cu[0-9][0-9]}/lib,lib,lib64,extras/CUPTI/lib64,targets/*/lib,lib/*-linux-gnu}",
+           "LD_LIBRARY_PATH"},
+  nvdisasm = {"nvdisasm", "{" PACKAGES "{triton/backends/nvidia,nvidia/cu[0-9][0-9]}/bin,bin}", "PATH"};
 
 struct search {
+    const struct sought *sought;
     bool (*accept)(void *context, const char *path);
     void *context;
 };
 
-/* `folder` is taken literally, and `inside` as a pattern. Later names, which are newer versions, come first.
- */
-static bool offer(const struct search *search, const char *folder, size_t length, const char *inside)
+/* `folder` is taken literally. If `prefixes` is not NULL, it is a pattern for the prefixes in there. Later
+ * names, which are newer versions, come first. */
+static bool offer(const struct search *search, const char *folder, size_t length, const char *prefixes)
 {
     char pattern[2 * PATH_MAX + 256], *out = pattern;
     if (!length || length >= PATH_MAX)
@@ -32,7 +39,8 @@ static bool offer(const struct search *search, const char *folder, size_t length
             *out++ = '\\';
         *out++ = folder[i];
     }
-    snprintf(out, (size_t)(pattern + sizeof pattern - out), "/%s" FILE_PATTERN, inside);
+    snprintf(out, (size_t)(pattern + sizeof pattern - out), "/%s%s%s%s", prefixes ? prefixes : "",
+             prefixes ? search->sought->folders : "", prefixes ? "/" : "", search->sought->file);
     glob_t found;
     bool accepted = false;
     if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
@@ -44,16 +52,16 @@ static bool offer(const struct search *search, const char *folder, size_t length
 
 static bool offer_prefix(const struct search *search, const char *prefix)
 {
-    return prefix && offer(search, prefix, strlen(prefix), UNDER_PREFIX);
+    return prefix && offer(search, prefix, strlen(prefix), "");
 }
 
 /* Looks under the folder that is `levels` above a file. */
-static bool offer_above(const struct search *search, const char *file, int levels, const char *inside)
+static bool offer_above(const struct search *search, const char *file, int levels)
 {
     size_t length = strlen(file);
     for (const char *slash; levels-- > 0; length = slash ? (size_t)(slash - file) : 0)
         slash = memrchr(file, '/', length);
-    return offer(search, file, length, inside);
+    return offer(search, file, length, "");
 }
 
 /* With `beside_programs`, the list holds bin folders, and their parents are searched. */
@@ -62,8 +70,8 @@ static bool offer_list(const struct search *search, const char *list, bool besid
     while (list && *list) {
         size_t length = strcspn(list, ":");
         bool is_bin = length > 4 && memcmp(list + length - 4, "/bin", 4) == 0;
-        if (beside_programs ? is_bin && offer(search, list, length - 4, UNDER_PREFIX)
-                            : offer(search, list, length, ""))
+        if (beside_programs ? is_bin && offer(search, list, length - 4, "")
+                            : offer(search, list, length, NULL))
             return true;
         list += length + (list[length] == ':');
     }
@@ -78,30 +86,40 @@ static bool offer_beside_us(const struct search *search)
     char path[PATH_MAX];
     bool is_library = dladdr((const void *)offer, &self) && strstr(self.dli_fname, ".so");
     return realpath(is_library ? self.dli_fname : "/proc/self/exe", path) &&
-           offer_above(search, path, is_library ? 3 : 2, UNDER_PREFIX);
+           offer_above(search, path, is_library ? 3 : 2);
 }
 
 bool search_cupti_at(const char *given, bool (*accept)(void *context, const char *path), void *context)
 {
-    struct search search = {accept, context};
+    struct search search = {&cupti, accept, context};
     struct stat info;
     if (stat(given, &info) != 0 || !S_ISDIR(info.st_mode))
         return accept(context, given);
-    return offer(&search, given, strlen(given), "") || offer_prefix(&search, given);
+    return offer(&search, given, strlen(given), NULL) || offer_prefix(&search, given);
 }
 
-bool search_cupti(const char *program, bool (*accept)(void *context, const char *path), void *context)
+static bool offer_all(const struct search *search, const char *program)
 {
-    struct search search = {accept, context};
     char self[PATH_MAX];
     const char *home = getenv("HOME");
     if (!program)
         program = realpath("/proc/self/exe", self);
-    return offer_list(&search, getenv("LD_LIBRARY_PATH"), false) ||
-           (program && offer_above(&search, program, 2, UNDER_PREFIX)) ||
-           offer_prefix(&search, getenv("VIRTUAL_ENV")) || offer_prefix(&search, getenv("CONDA_PREFIX")) ||
-           offer_prefix(&search, getenv("CUDA_HOME")) || offer_prefix(&search, getenv("CUDA_PATH")) ||
-           offer_list(&search, getenv("PATH"), true) || offer_beside_us(&search) ||
-           (home && offer(&search, home, strlen(home), ".local/" UNDER_PREFIX)) ||
-           offer(&search, "/", 1, "{usr,usr/local,opt/cuda,usr/local/cuda*}/" UNDER_PREFIX);
+    return offer_list(search, getenv(search->sought->list), false) ||
+           (program && offer_above(search, program, 2)) || offer_prefix(search, getenv("VIRTUAL_ENV")) ||
+           offer_prefix(search, getenv("CONDA_PREFIX")) || offer_prefix(search, getenv("CUDA_HOME")) ||
+           offer_prefix(search, getenv("CUDA_PATH")) || offer_list(search, getenv("PATH"), true) ||
+           offer_beside_us(search) || (home && offer(search, home, strlen(home), ".local/")) ||
+           offer(search, "/", 1, "{usr,usr/local,opt/cuda,usr/local/cuda*}/");
+}
+
+bool search_cupti(const char *program, bool (*accept)(void *context, const char *path), void *context)
+{
+    return offer_all(&(struct search){&cupti, accept, context}, program);
+}
+
+bool search_nvdisasm(bool (*accept)(void *context, const char *path), void *context)
+{
+    const char *given = getenv("WARPSPY_NVDISASM");
+    return given && *given ? accept(context, given)
+                           : offer_all(&(struct search){&nvdisasm, accept, context}, NULL);
 }

@@ -1,4 +1,5 @@
-/* Where copies of CUPTI are installed: the library path, toolkits, wheels and conda environments. */
+/* Where copies of CUPTI and nvdisasm are installed: the search paths, toolkits, wheels and conda
+ * environments. */
 #pragma once
 
 #include "base/base.h"
@@ -12,3 +13,5 @@
 bool search_cupti(const char *program, bool (*accept)(void *context, const char *path), void *context);
 /* The same for what a user named: the library, its folder, a toolkit or an environment. */
 bool search_cupti_at(const char *given, bool (*accept)(void *context, const char *path), void *context);
+/* The same for NVIDIA's disassembler, or only the one that WARPSPY_NVDISASM names. */
+bool search_nvdisasm(bool (*accept)(void *context, const char *path), void *context);

@@ -66,7 +66,10 @@
     K(COLLECTIVE, collective, "collectives, sends and receives, as issued") \
     K(CARRIER, carrier, "the kernels that were launched for those") \
     K(COLLECTIVE_NODE, collective_node, "the collectives that graphs' kernels carry out") \
-    K(WHEREABOUTS, whereabouts, "where threads were when an attach began, or collectives had stopped")
+    K(WHEREABOUTS, whereabouts, "where threads were when an attach began, or collectives had stopped") \
+    K(INSTRUCTION, instruction, "what each instruction did in one launch of its kernel") \
+    K(CODE, code, "the modules that hold inspected kernels") \
+    K(LISTING, listing, "the source lines of those kernels")
 
 enum row_kind {
     ROW_STRING, /* Not rows: text, with the ids that STRING columns hold. */
@@ -142,10 +145,10 @@ struct row_schema {
 
 extern const struct row_schema row_schemas[ROW_KIND_COUNT];
 
-/* Whether readers show it. `counted` rows they show as kernels. */
+/* Whether readers show it. `counted` rows they show as kernels, and code as instructions. */
 static inline bool schema_is_shown(enum row_kind kind)
 {
-    return kind != ROW_STRING && kind != ROW_COUNTED;
+    return kind != ROW_STRING && kind != ROW_COUNTED && kind != ROW_CODE;
 }
 
 /* Sets of kinds, and of one kind's columns. */

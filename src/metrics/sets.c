@@ -19,13 +19,21 @@
 #define ROOFLINE \
     DURATION ",flop_count_sp,flop_count_dp,flop_count_hp,dram_read_bytes,dram_write_bytes," TENSOR_USE
 
+#define EXPLAIN OVERVIEW "," MEMORY "," COMPUTE "," ROOFLINE ",gpu__compute_memory_throughput" OF_PEAK
+#define UNITS \
+    "sm__issue_active" OF_PEAK ",sm__pipe_fma_cycles_active" OF_PEAK ",sm__inst_executed_pipe_alu" OF_PEAK \
+    ",sm__inst_executed_pipe_fp64" OF_PEAK ",sm__inst_executed_pipe_xu" OF_PEAK \
+    ",sm__inst_executed_pipe_lsu" OF_PEAK ",l1tex__throughput" OF_PEAK ",lts__throughput" OF_PEAK \
+    ",l2_tex_read_transactions,l2_tex_write_transactions" \
+    ",shared_load_transactions,shared_store_transactions"
+
 const struct metric_set metric_sets[] = {
     {"overview", "occupancy, SM and tensor activity, IPC and DRAM bandwidth", OVERVIEW},
     {"memory", "traffic, coalescing, hit rates and bank conflicts", MEMORY},
     {"compute", "instructions, operations, divergence and stalls", COMPUTE},
     {"roofline", "operations, DRAM bytes and duration", ROOFLINE},
-    {"explain", "all that `warpspy explain` draws on",
-     OVERVIEW "," MEMORY "," COMPUTE "," ROOFLINE ",gpu__compute_memory_throughput" OF_PEAK},
+    {"explain", "all that `warpspy explain` draws on", EXPLAIN},
+    {"inspect", "the same, with each unit's use and the traffic between caches", EXPLAIN "," UNITS},
     {"all_metrics", "every nvprof metric that has an equivalent, but for those of PCIe and NVLink", NULL,
      METRIC_OF_NVPROF},
     {"all_events", "every nvprof event that has an equivalent", NULL, METRIC_OF_EVENTS},

@@ -45,6 +45,8 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     TEXT(kernels, KERNELS, 2048) /* Which launches get counters, in nvprof's syntax. */ \
     TEXT(metric_devices, METRIC_DEVICES, 256) \
     TEXT(metric_range, METRIC_RANGE, 512) /* A pattern for an NVTX range around those launches. */ \
+    TEXT(picks, PICKS, 1024) /* The launches that `inspect` chose: see picks.h. */ \
+    CHOICE(instructions, INSTRUCTIONS, 0, "off", "on") /* Counts what each instruction of those does. */ \
     NUMBER(launch_skip, LAUNCH_SKIP, text_to_int, 0) \
     NUMBER(launch_count, LAUNCH_COUNT, text_to_int, 0) \
     NUMBER(batch_size, BATCH_SIZE, text_to_int, 512) /* Launches between two stops of the counters. */ \

@@ -106,12 +106,15 @@ static void record_samples(struct sampler *sampler, CUpti_PCSamplingData *buffer
     sampler->dropped += buffer->droppedSamples;
     for (size_t i = 0; i < buffer->totalNumPcs; i++) {
         const CUpti_PCSamplingPCData *instruction = &buffer->pPcData[i];
+        int64_t code = (uint32_t)instruction->cubinCrc;
+        struct source_place place = sources_locate(code, instruction->functionName, instruction->pcOffset);
         struct pc_sample_row row = {.kernel = record_string(instruction->functionName),
                                     .offset = (int64_t)instruction->pcOffset,
-                                    .line = UNKNOWN,
+                                    .file = place.file,
+                                    .line = place.line,
                                     .correlation = UNKNOWN,
-                                    .dropped = UNKNOWN};
-        sources_locate(instruction, &row);
+                                    .dropped = UNKNOWN,
+                                    .code = code};
         for (size_t r = 0; r < instruction->stallReasonCount; r++) {
             row.reason =
                 record_string(reason_name(sampler, instruction->stallReason[r].pcSamplingStallReasonIndex));
@@ -255,12 +258,10 @@ static bool end(CUcontext context, int64_t patience_ns)
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-        const CUpti_ModuleResourceData *module = data->resourceDescriptor;
-        sources_add_module(module->pCubin, module->cubinSize);
-    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        sources_add_module(data->resourceDescriptor);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         end(data->context, STOP_PATIENCE_NS);
-    }
 }
 
 static void on_tick(void)

@@ -31,6 +31,10 @@ enum counter_flag { COUNTER_OVERFLOWED = 1, COUNTER_INVALID = 2 };
 /* Facts that a recording has if sampling was asked for. */
 #define PC_SAMPLING_FACT "pc_sampling"
 #define GPU_METRICS_FACT "gpu_metrics"
+#define PICKS_FACT "picks" /* What `inspect` chose: see protocol/picks.h. */
+
+#define CODE_ROW_BYTES 64
+#define CODE_MOST_MIB 64 /* Of one module. */
 
 /* clang-format off */
 #define COUNTER_COLUMNS(C, E) \
@@ -55,5 +59,34 @@ enum counter_flag { COUNTER_OVERFLOWED = 1, COUNTER_INVALID = 2 };
     C(reason, STRING, "stall reason") \
     C(samples, INT, "samples taken") \
     C(correlation, INT, "the launch, in nvprof's files", .role = HOLDS_CORRELATION) \
-    C(dropped, INT, "in nvprof's files, on one row of each launch: the samples that it lost")
+    C(dropped, INT, "in nvprof's files, on one row of each launch: the samples that it lost") \
+    C(code, INT, "the checksum of the function's module")
+
+#define INSTRUCTION_COLUMNS(C, E) \
+    C(kernel, STRING, "the function's symbol", .role = HOLDS_KERNEL) \
+    C(offset, INT, "the instruction's offset in the function") \
+    C(file, STRING, "source file, if compiled with -lineinfo") \
+    C(line, INT, "source line") \
+    C(code, INT, "the checksum of the function's module") \
+    C(executed, INT, "times that a warp executed it") \
+    C(threads, INT, "active threads, summed over those") \
+    C(enabled_threads, INT, "those of them whose predicate was true") \
+    C(sectors, INT, "32-byte sectors of global memory that it asked for") \
+    C(ideal_sectors, INT, "the fewest that would hold its data") \
+    C(wavefronts, INT, "its passes over shared memory") \
+    C(ideal_wavefronts, INT, "the passes that it would take without bank conflicts") \
+    C(divergent, INT, "branch targets that only some of a warp's threads went to") \
+    C(local_sectors, INT, "sectors of local memory that it asked for")
+
+#define CODE_COLUMNS(C, E) \
+    C(code, INT, "the module's checksum") \
+    C(size, INT, "its bytes") \
+    C(position, SERIAL, "where in it the next 64 belong") \
+    C(word0, INT, "") C(word1, INT, "") C(word2, INT, "") C(word3, INT, "") \
+    C(word4, INT, "") C(word5, INT, "") C(word6, INT, "") C(word7, INT, "")
+
+#define LISTING_COLUMNS(C, E) \
+    C(file, STRING, "source file") \
+    C(line, INT, "source line") \
+    C(text, STRING, "what it said when the kernel was inspected")
 /* clang-format on */

@@ -3,6 +3,8 @@
 
 #include "standin.h"
 
+#include <cupti_pcsampling.h>
+
 /* Begins a function that STANDIN_REFUSE can make fail. */
 #define REFUSABLE(error) \
     if (standin_refuses(__func__)) \
@@ -52,3 +54,6 @@ struct image {
 enum measuring { UNMEASURED, MEASURED, REPLAYED };
 enum measuring counters_kernel(const struct work *work, bool instrumented);
 void sampling_kernel(const struct work *work);
+void instructions_kernel(const struct work *work, bool traced);
+/* False if nothing says what instructions do. */
+bool instructions_deliver_samples(CUpti_PCSamplingData *data, uint32_t reason);

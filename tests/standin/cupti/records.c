@@ -183,6 +183,7 @@ static void add_kernel(const struct work *work)
         record.queued = record.submitted = min64(clock_wall(), work->start);
     enum measuring measuring = counters_kernel(work, enabled[KIND(CONCURRENT_KERNEL)]);
     sampling_kernel(work);
+    instructions_kernel(work, enabled[KIND(CONCURRENT_KERNEL)]);
     if (enabled[record.kind])
         buffers_add(&record, measuring == REPLAYED ? NULL : work, offsetof(CUpti_ActivityKernel10, start));
     record.name = "WaitNs";

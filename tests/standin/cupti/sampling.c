@@ -113,6 +113,8 @@ CUptiResult cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurati
 
 static void deliver(CUpti_PCSamplingData *data)
 {
+    if (instructions_deliver_samples(data, 1))
+        return;
     uint32_t samples = atomic_exchange(&pc_samples, 0);
     data->totalNumPcs = samples > 0;
     data->pPcData->functionName = (char *)last_kernel;

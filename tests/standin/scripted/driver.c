@@ -2,6 +2,7 @@
 #include "scripted/script.h"
 
 #include "arch/machine.h"
+#include "base/file.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
@@ -62,6 +63,16 @@ STEP(module,
     for (int64_t left = step_number(step, 1, 1); left > 0; left--)
         cuLaunchKernel(&kernel, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL);
     cuModuleUnload(NULL);
+}
+
+STEP(cubin, "=PATH: loads that module")
+{
+    static char bytes[1 << 20];
+    CUpti_ModuleResourceData module = {1, (size_t)file_read_small(step->arguments[0], bytes, sizeof bytes),
+                                       bytes};
+    CUpti_ResourceData data = {.resourceDescriptor = &module};
+    script_stream();
+    TELL_TOOL(resource, CUPTI_CBID_RESOURCE_MODULE_LOADED, &data);
 }
 
 STEP(shapes, "=SYMBOL,COUNT: launches it so often, each time with a grid that it has never had")

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "cuda/peers.h"
+#include "protocol/picks.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -24,6 +25,7 @@ struct object_name {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct scopes scopes;
+static struct picks picks;
 static void *kernels, *names;
 static _Atomic int64_t matched;
 
@@ -52,6 +54,7 @@ static void *add(void **tree, uint64_t key, size_t size)
 const struct scopes *chooser_start(struct error *err)
 {
     matched = 0;
+    picks = picks_read(agent.settings.picks);
     if (scopes_parse(&scopes, &agent.settings, err))
         return &scopes;
     scopes_free(&scopes);
@@ -90,7 +93,7 @@ static const char *name_of(enum object_kind object, int64_t id)
 
 static struct kernel *kernel_of(const char *symbol)
 {
-    uint64_t key = hash_bytes(symbol, strlen(symbol), 0);
+    uint64_t key = picks_key(symbol, strlen(symbol));
     struct kernel *kernel = find(&kernels, key);
     if (kernel || !(kernel = add(&kernels, key, sizeof *kernel)))
         return kernel;
@@ -112,14 +115,25 @@ static bool in_wanted_range(void)
 }
 
 /* Grid, block and dynamic shared memory are seven integers in a row, in both forms of launch. */
+static const void *shape_of(const CUpti_CallbackData *data)
+{
+    if (text_starts(data->functionName, "cuLaunchKernelEx"))
+        return ((const cuLaunchKernelEx_params *)data->functionParams)->config;
+    return strstr(data->functionName, "Kernel")
+               ? &((const cuLaunchKernel_params *)data->functionParams)->gridDimX
+               : NULL;
+}
+
 static uint64_t signature_of(const CUpti_CallbackData *data, uint64_t kernel)
 {
-    const void *shape = NULL;
-    if (text_starts(data->functionName, "cuLaunchKernelEx"))
-        shape = ((const cuLaunchKernelEx_params *)data->functionParams)->config;
-    else if (strstr(data->functionName, "Kernel"))
-        shape = &((const cuLaunchKernel_params *)data->functionParams)->gridDimX;
+    const void *shape = shape_of(data);
     return shape ? hash_bytes(shape, 7 * sizeof(unsigned), kernel) : kernel;
+}
+
+int64_t chooser_blocks(const CUpti_CallbackData *data)
+{
+    const unsigned *grid = shape_of(data);
+    return grid ? (int64_t)((uint64_t)grid[0] * grid[1] * grid[2]) : UNKNOWN;
 }
 
 bool chooser_spent(void)
@@ -142,6 +156,8 @@ struct choice chooser_choose(const struct launch_call *launch, int64_t device)
                                      name_of(OBJECT_STREAM, row->stream),
                                      ++kernel->invocations};
         uint8_t wanting = scopes_of_launch(&scopes, kernel->scopes, &facts);
+        if (picks.count && !picks_take(&picks, kernel->key, chooser_blocks(launch->data)))
+            wanting = 0;
         choice.communicates = kernel->communicates;
         choice.signature = signature_of(launch->data, kernel->key);
         if (wanting && in_range && !kernel->communicates && !chooser_spent() &&

@@ -16,6 +16,8 @@ void chooser_stop(void);
 
 /* Counts the launch, so call it once for each. */
 struct choice chooser_choose(const struct launch_call *launch, int64_t device);
+/* Of a kernel launch; UNKNOWN for the oldest forms. */
+int64_t chooser_blocks(const CUpti_CallbackData *data);
 /* True once --launch-count is used up. */
 bool chooser_spent(void);
 void chooser_note_name(enum object_kind object, int64_t id, const char *name);

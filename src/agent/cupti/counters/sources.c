@@ -8,7 +8,7 @@
 
 struct module {
     struct module *next;
-    uint64_t checksum;
+    int64_t checksum;
     size_t size;
     char cubin[];
 };
@@ -16,7 +16,7 @@ struct module {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct module *modules;
 
-static const struct module *find_module(uint64_t checksum)
+static const struct module *find_module(int64_t checksum)
 {
     const struct module *module = modules;
     while (module && module->checksum != checksum)
@@ -24,43 +24,54 @@ static const struct module *find_module(uint64_t checksum)
     return module;
 }
 
-void sources_add_module(const void *cubin, size_t size)
+int64_t sources_checksum(const CUpti_ModuleResourceData *loaded)
+{
+    CUpti_GetCubinCrcParams sum = {CUpti_GetCubinCrcParamsSize, loaded->cubinSize, loaded->pCubin};
+    return loaded->pCubin && perfworks.cuptiGetCubinCrc(&sum) == CUPTI_SUCCESS
+               ? (int64_t)(uint32_t)sum.cubinCrc
+               : UNKNOWN;
+}
+
+void sources_add_module(const CUpti_ModuleResourceData *loaded)
 {
     static const char section[] = ".debug_line";
-    CUpti_GetCubinCrcParams sum = {CUpti_GetCubinCrcParamsSize, size, cubin};
-    if (!cubin || !memmem(cubin, size, section, sizeof section) ||
-        perfworks.cuptiGetCubinCrc(&sum) != CUPTI_SUCCESS)
+    size_t size = loaded->cubinSize;
+    int64_t checksum = loaded->pCubin && memmem(loaded->pCubin, size, section, sizeof section)
+                           ? sources_checksum(loaded)
+                           : UNKNOWN;
+    if (checksum == UNKNOWN)
         return;
     pthread_mutex_lock(&lock);
-    struct module *module = find_module(sum.cubinCrc) ? NULL : malloc(sizeof *module + size);
+    struct module *module = find_module(checksum) ? NULL : malloc(sizeof *module + size);
     if (module) {
-        *module = (struct module){modules, sum.cubinCrc, size};
-        memcpy(module->cubin, cubin, size);
+        *module = (struct module){modules, checksum, size};
+        memcpy(module->cubin, loaded->pCubin, size);
         modules = module;
     }
     pthread_mutex_unlock(&lock);
 }
 
-void sources_locate(const CUpti_PCSamplingPCData *instruction, struct pc_sample_row *row)
+struct source_place sources_locate(int64_t code, const char *function, uint64_t offset)
 {
+    struct source_place place = {0, UNKNOWN};
     pthread_mutex_lock(&lock);
-    const struct module *module = find_module(instruction->cubinCrc);
+    const struct module *module = find_module(code);
     pthread_mutex_unlock(&lock);
     if (!module)
-        return;
+        return place;
     CUpti_GetSassToSourceCorrelationParams source = {CUpti_GetSassToSourceCorrelationParamsSize,
-                                                     module->cubin, instruction->functionName, module->size,
-                                                     .pcOffset = instruction->pcOffset};
+                                                     module->cubin, function, module->size,
+                                                     .pcOffset = offset};
     if (perfworks.cuptiGetSassToSourceCorrelation(&source) == CUPTI_SUCCESS && source.fileName &&
         source.lineNumber) {
         char path[PATH_MAX];
         const char *folder = source.dirName && source.fileName[0] != '/' ? source.dirName : "";
         snprintf(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", source.fileName);
-        row->file = record_string(path);
-        row->line = source.lineNumber;
+        place = (struct source_place){record_string(path), source.lineNumber};
     }
     free(source.fileName);
     free(source.dirName);
+    return place;
 }
 
 void sources_forget(void)

@@ -1,6 +1,7 @@
 #include "analysis/diff.h"
 
 #include "analysis/diff/gate.h"
+#include "analysis/diff/instructions.h"
 #include "analysis/diff/operators.h"
 #include "analysis/health.h"
 #include "base/text.h"
@@ -254,6 +255,7 @@ enum diff_outcome diff_profiles(const struct profile *before, const struct profi
     add_changes(&changes, false, limit, report);
     const struct part *part = worst_steps(&changes);
     diff_operators(before, after, part ? part->lengths.size : NAN, report);
+    diff_instructions(before, after, report);
     enum diff_outcome outcome = gate_check(before, after, &changes, limit, report);
     add_total(&changes.total, outcome, report);
     changes_free(&changes);

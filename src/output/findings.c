@@ -71,23 +71,23 @@ static void put_heading(const struct card *card)
     free(heading);
 }
 
-static void put_place(const struct card *card)
+static void put_place(const struct card *card, const char *label, const char *file, const struct cell *line,
+                      const char *function)
 {
-    const char *file = text_of(card, "file"), *function = text_of(card, "function");
     if (!file)
         return;
-    const struct cell *line = cell_of(card, "line");
     char *place = must_asprintf("%s%s%s%s%s", file, line->known ? ":" : "",
                                 line->known ? units_show(UNIT_ID, line).text : "", function ? ", in " : "",
                                 function ? function : "");
-    put_unbroken(card, "Line", place);
+    put_unbroken(card, label, place);
     free(place);
 }
 
 static void put_card(const struct card *card, bool several_processes)
 {
     put_heading(card);
-    put_place(card);
+    put_place(card, "Line", text_of(card, "file"), cell_of(card, "line"), text_of(card, "function"));
+    put_place(card, "Launched", text_of(card, "launch_file"), cell_of(card, "launch_line"), NULL);
     put_part(card, "Module", text_of(card, "module"));
     put_part(card, "Operator", text_of(card, "operator"));
     put_part(card, "In", text_of(card, "short_subject"));

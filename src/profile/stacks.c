@@ -51,6 +51,8 @@ bool stacks_is_library_file(const char *path)
                                         "/include/c++/",
                                         "/include/crt/",
                                         "/include/cuda",
+                                        "/cuda/include/",
+                                        "-linux/include/",
                                         "/include/thrust/",
                                         "/include/cub/",
                                         "/include/cccl/",

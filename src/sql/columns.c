@@ -178,6 +178,7 @@ static const struct sql_column derived[] = {
     NAME_COLUMNS(kernel, name, ROW_KERNEL),
     NAME_COLUMNS(launch, name, ROW_LAUNCH),
     NAME_COLUMNS(pc_sample, kernel, ROW_PC_SAMPLE),
+    NAME_COLUMNS(instruction, kernel, ROW_INSTRUCTION),
     {"occupancy", "theoretical occupancy, 0 to 1", CELL_REAL, give_occupancy, OCCUPANCY_READS, ROW_KERNEL},
     {"occupancy_limiter", "warps, blocks, registers, shared_memory or clusters", CELL_TEXT, give_limiter,
      OCCUPANCY_READS, ROW_KERNEL},

@@ -83,16 +83,16 @@ char *commands_for_counters(const struct profile *profile, const struct process 
     return command;
 }
 
-char *commands_for_ncu(const struct profile *profile, const struct process *process,
-                       const struct kernel_row *only)
+char *commands_for_inspect(const struct profile *profile, const struct process *process,
+                           const struct kernel_row *only)
 {
-    char *program = typed_command(profile, process);
+    char *program = process_fact(profile, process, PICKS_FACT) ? NULL : typed_command(profile, process);
     if (!program)
         return NULL;
     const char *name = names_short(profile, only->name);
     int length = bare_length(name);
-    char *command = must_asprintf("ncu --set full --launch-count 1%s%.*s%s",
-                                  length ? " --kernel-name regex:" : "", length, name, program);
+    char *command =
+        must_asprintf("warpspy inspect%s%.*s --%s", length ? " --kernels " : "", length, name, program);
     free(program);
     return command;
 }

@@ -7,6 +7,6 @@
 /* With a set of counters; on one kernel, unless `only` is NULL. */
 char *commands_for_counters(const struct profile *profile, const struct process *process, const char *set,
                             const struct kernel_row *only);
-/* For a study of one launch in Nsight Compute. */
-char *commands_for_ncu(const struct profile *profile, const struct process *process,
-                       const struct kernel_row *only);
+/* For `inspect` on that kernel; NULL too if the profile is already its. */
+char *commands_for_inspect(const struct profile *profile, const struct process *process,
+                           const struct kernel_row *only);

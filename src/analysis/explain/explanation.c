@@ -84,8 +84,7 @@ static void merge_processes(struct findings *findings)
         if (number == kept) {
             findings->all.at[kept++] = *finding;
         } else {
-            free(finding->evidence);
-            free(finding->command);
+            finding_free(finding);
         }
         findings->all.at[number].processes++;
     }
@@ -139,8 +138,7 @@ struct explanation explanation_make(const struct profile *profile, int64_t most_
 void explanation_free(struct explanation *explanation)
 {
     vec_each (finding, &explanation->findings.all) {
-        free(finding->evidence);
-        free(finding->command);
+        finding_free(finding);
     }
     vec_free(&explanation->findings.all);
     tables_free(&explanation->tables);

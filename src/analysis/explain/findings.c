@@ -26,6 +26,8 @@ static const struct column columns[] = {
     {"operator", "Operator", UNIT_TEXT, COLUMN_OPTIONAL},
     {"module", "Module", UNIT_TEXT, COLUMN_OPTIONAL},
     {"estimated", "From samples", UNIT_FLAG, COLUMN_DATA_ONLY},
+    {"launch_file", "Launched in", UNIT_TEXT, COLUMN_DATA_ONLY},
+    {"launch_line", "at", UNIT_ID, COLUMN_DATA_ONLY},
 };
 
 static void put_finding(struct table *table, const struct profile *profile, const struct finding *finding)
@@ -41,9 +43,11 @@ static void put_finding(struct table *table, const struct profile *profile, cons
     table_text(table, finding->rule->title);
     table_text(table, finding->subject ? names_full(profile, finding->subject) : NULL);
     table_text(table, finding->subject ? names_short(profile, finding->subject) : NULL);
-    table_text(table, profile_text(profile, frame->source));
-    table_int(table, frame->line > 0 ? frame->line : UNKNOWN);
-    table_text(table, profile_text(profile, frame->name));
+    const char *file = profile_text(profile, frame->source), *inner = finding->inner_file;
+    int64_t line = frame->line > 0 ? frame->line : UNKNOWN;
+    table_text(table, inner ? inner : file);
+    table_int(table, inner ? finding->inner_line : line);
+    table_text(table, inner ? NULL : profile_text(profile, frame->name));
     table_text(table, finding->evidence);
     table_text(table, finding->rule->threshold);
     table_text(table, advice ? advice : finding->rule->advice);
@@ -55,6 +59,8 @@ static void put_finding(struct table *table, const struct profile *profile, cons
     table_text(table, profile_text(profile, finding->culprits.op));
     table_text(table, profile_text(profile, finding->culprits.module));
     table_int(table, finding->process->sampled);
+    table_text(table, inner ? file : NULL);
+    table_int(table, inner ? line : UNKNOWN);
 }
 
 static void add_findings(const struct explanation *explanation, const struct profile *profile,
@@ -65,7 +71,7 @@ static void add_findings(const struct explanation *explanation, const struct pro
     vec_each (finding, &explanation->findings.all) {
         put_finding(table, profile, finding);
         ranked |= finding_is_ranked(finding);
-        located |= finding->frame != 0;
+        located |= finding->frame || finding->inner_file;
     }
     if (explanation->untimed)
         report_note(

@@ -222,25 +222,29 @@ const struct kernel_fault kernel_faults[] = {
       {[FRAMEWORK_PYTORCH] = "Look for transposed or strided tensors, and make them contiguous once. In a "
                              "kernel of your own, let neighbouring threads touch neighbouring addresses."}},
      uncoalesced,
-     describe_sectors},
+     describe_sectors,
+     TROUBLE_SECTORS},
     {{"bank_conflicts", "Shared memory has bank conflicts",
       "conflicts cause 25% or more of the passes" LEAST_SAVING,
       "Let a warp's threads touch different 4-byte banks: pad each row of the tile by one element, or "
       "swizzle the index."},
      bank_conflicts,
-     describe_conflicts},
+     describe_conflicts,
+     TROUBLE_CONFLICTS},
     {{"divergence", "Threads of a warp take different paths",
       "fewer than 75% of a warp's threads are active" LEAST_SAVING,
       "Group the items that take the same branch or the same number of iterations into the same warps, and "
       "make a block a multiple of 32 threads."},
      divergence,
-     describe_lanes},
+     describe_lanes,
+     TROUBLE_DIVERGENCE},
     {{"local_memory", "A kernel keeps variables in local memory",
       "20% or more of its sectors, or without counters 64 bytes a thread" LEAST_SAVING,
       "Index per-thread arrays only with constants (unroll their loops), move them to shared memory, or "
       "allow more registers with __launch_bounds__. nvcc -Xptxas -v shows stack frames and spills."},
      local_memory,
-     describe_local},
+     describe_local,
+     TROUBLE_LOCAL},
     {{"small_grid", "A grid is too small to fill the GPU", "blocks for at most half of the SMs" LEAST_SAVING,
       "Split the work into more blocks, at least several for each SM; batch more items into one launch; or "
       "run independent kernels in separate streams."},
@@ -259,6 +263,7 @@ const struct kernel_fault kernel_faults[] = {
 const struct kernel_fault kernel_latency_fault = {
     {"latency_bound", "A kernel is bound by latency", "compute and memory both under 60% of their peak",
      "Its warps mostly wait. Give each thread more independent loads and arithmetic, use fewer barriers and "
-     "atomics, or raise occupancy. --pc-sampling shows the lines that stall."},
+     "atomics, or raise occupancy."},
     latency,
-    kernel_describe_units};
+    kernel_describe_units,
+    TROUBLE_STALLS};

@@ -3,6 +3,7 @@
 
 #include "analysis/explain/kernels.h"
 #include "analysis/explain/rule.h"
+#include "analysis/inspection/activity.h"
 
 struct suspect {
     const struct kernel_group *group;
@@ -16,6 +17,7 @@ struct kernel_fault {
     double (*removable)(const struct suspect *suspect);
     /* The figures behind that, as a sentence to be freed. */
     char *(*describe)(const struct suspect *suspect);
+    enum trouble trouble; /* By which a line inside the kernel is blamed. */
 };
 
 /* Ends with one that has no functions. */

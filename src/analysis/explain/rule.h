@@ -45,11 +45,21 @@ struct finding {
     int64_t steps;            /* That the saving is spread evenly over; or UNKNOWN. */
     enum framework framework;
     struct culprits culprits;
+    char
+        *inner_file; /* Owned. If not NULL, the line inside the kernel; `frame` is then that of its launch. */
+    int64_t inner_line;
 };
 
 struct findings {
     VEC(struct finding) all;
 };
+
+static inline void finding_free(struct finding *finding)
+{
+    free(finding->evidence);
+    free(finding->command);
+    free(finding->inner_file);
+}
 
 static inline bool finding_is_ranked(const struct finding *finding)
 {

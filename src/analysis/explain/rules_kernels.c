@@ -2,6 +2,7 @@
 #include "analysis/explain/kernel_faults.h"
 
 #include "analysis/explain/commands.h"
+#include "analysis/inspection/inspection.h"
 #include "base/real.h"
 #include "base/text.h"
 #include "cuda/peers.h"
@@ -100,6 +101,29 @@ static struct finding *add_finding(const struct kernel_inquiry *each, const stru
     return finding;
 }
 
+/* Names the line inside the kernel, or else the command that finds it. */
+static void look_inside(const struct flow *flow, const struct kernel_row *kernel, enum trouble trouble,
+                        struct finding *finding)
+{
+    if (!trouble)
+        return;
+    struct inspection inspection = inspection_make(flow->profile, kernel->name, true);
+    const struct inspected_line *line =
+        inspection.kernels.count ? inspection_worst_line(inspection.kernels.at, trouble) : NULL;
+    if (line) {
+        char *described = activity_describe(&line->activity, &inspection.kernels.at->whole, trouble),
+             *evidence = must_asprintf("%s This line has %s.", finding->evidence, described);
+        free(described);
+        free(finding->evidence);
+        finding->evidence = evidence;
+        finding->inner_file = must_strdup(line->file);
+        finding->inner_line = line->line;
+    } else {
+        finding->command = commands_for_inspect(flow->profile, flow->process, kernel);
+    }
+    inspection_free(&inspection);
+}
+
 static bool judge_fault(const struct kernel_inquiry *each, const struct kernel *kernel,
                         const struct kernel_fault *fault)
 {
@@ -123,7 +147,9 @@ static bool judge_fault(const struct kernel_inquiry *each, const struct kernel *
             : inquiry_saving(each->inquiry, &(struct change){.work = shorter_work, .context = &shortening});
     if (!inquiry_matters(each->inquiry, saving))
         return false;
-    add_finding(each, &fault->rule, saving, kernel, worst.group, fault->describe(&worst));
+    struct finding *finding =
+        add_finding(each, &fault->rule, saving, kernel, worst.group, fault->describe(&worst));
+    look_inside(each->inquiry->flow, &worst.group->longest, fault->trouble, finding);
     return true;
 }
 
@@ -152,7 +178,7 @@ static void add_hint(const struct kernel_inquiry *each, const struct kernel *ker
                                   : text_equals(bound, "compute") ? &compute_bound
                                                                   : &kernel_latency_fault.rule;
         add_finding(each, rule, UNKNOWN, kernel, group, kernel_describe_units(&suspect))->command =
-            commands_for_ncu(flow->profile, flow->process, &group->longest);
+            commands_for_inspect(flow->profile, flow->process, &group->longest);
     } else if (kernel == each->kernels.at) {
         add_finding(each, &needs_counters, UNKNOWN, kernel, group, describe_measured(kernel))->command =
             commands_for_counters(flow->profile, flow->process, "explain", &group->longest);

@@ -92,7 +92,10 @@ static char *describe_finding(const struct outline *outline)
     const struct finding *finding = first_finding(outline);
     if (!finding)
         return NULL;
-    char *place = stacks_location(outline->profile, finding->frame), *saving = NULL;
+    char *place = finding->inner_file ? must_asprintf("%s:%lld", text_basename(finding->inner_file),
+                                                      (long long)finding->inner_line)
+                                      : stacks_location(outline->profile, finding->frame),
+         *saving = NULL;
     if (finding->saving_ns != UNKNOWN)
         saving = must_asprintf("; could save %s%s", finding->process->sampled ? "about " : "",
                                units_share(finding_share(finding)).text);

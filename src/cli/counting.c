@@ -165,8 +165,7 @@ static void append(const struct args *args, char *setting, size_t size, const ch
 #define APPEND(member, separator, text) \
     append(args, settings->member, sizeof settings->member, separator, text)
 
-/* Every -m adds names, and every --kernels adds a scope that has them all. */
-static void join_scopes(const struct args *args, struct settings *settings)
+void counting_join_scopes(const struct args *args, struct settings *settings)
 {
     const char *devices = args_get(args, "devices");
     if (args_get(args, "metrics"))
@@ -199,7 +198,7 @@ void counting_settings(const struct args *args, struct settings *settings)
     for (size_t i = 0; i < COUNT_OF(choosers); i++)
         if (args_get(args, choosers[i]) && !args_get(args, "metrics") && !*settings->metrics)
             args_fail(args, "--%s applies to counters; name some with -m", choosers[i]);
-    join_scopes(args, settings);
+    counting_join_scopes(args, settings);
     const char *range = args_get(args, "nvtx-range");
     if (range && !settings_set(settings, "METRIC_RANGE", range, &err))
         args_fail(args, "--nvtx-range: %s", err.text);

@@ -9,6 +9,8 @@ extern const struct option_group counting_group;
 
 /* After recording_settings: completes and checks the settings from those options. Bad usage exits here. */
 void counting_settings(const struct args *args, struct settings *settings);
+/* A part of that. Every -m adds names, and every --kernels adds a scope that has them all. */
+void counting_join_scopes(const struct args *args, struct settings *settings);
 /* The checks alone: names, filters, and what cannot be had together. Needs no GPU. */
 bool counting_check(const struct settings *settings, struct error *err);
 

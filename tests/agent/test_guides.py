@@ -54,6 +54,7 @@ def test_the_skill_runs_as_typed_and_names_only_what_exists():
     assert {*keys, *re.findall(r"`([a-z_]+|--[a-z-]+)[` ]", SKILL.read_text())} - known <= {
         "null",
         "warpspy",
+        "inspect",
         "view",
         "top",
         "watch",

@@ -2,7 +2,7 @@ import numpy
 from numba import cuda
 
 
-@cuda.jit
+@cuda.jit(lineinfo=True)
 def bump(x):
     x[cuda.grid(1)] += 1
 

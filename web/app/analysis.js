@@ -3,9 +3,11 @@
 import { comparison } from "../charts/comparison.js";
 import { flameGraph } from "../charts/flame.js";
 import { heatMap } from "../charts/heat.js";
+import { sourceAndCode } from "../charts/instructions.js";
 import { occupancyBars } from "../charts/occupancy.js";
 import { roofline } from "../charts/roofline.js";
 import { sourceLines, stallReasons } from "../charts/source.js";
+import { memoryAndUnits } from "../charts/units.js";
 import * as address from "../lib/address.js";
 import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
@@ -19,6 +21,8 @@ const DRAWN = {
   stacks: { title: "Flame graph", draw: flameGraph },
   lines: { title: "Source lines", draw: sourceLines },
   source: { title: "Stall reasons", draw: stallReasons },
+  instructions: { title: "Instructions", draw: sourceAndCode },
+  units: { title: "Memory and units", draw: memoryAndUnits },
   occupancy: { title: "Occupancy", draw: occupancyBars },
   roofline: { title: "Roofline", draw: roofline },
   ranks: { title: "Ranks", draw: heatMap },

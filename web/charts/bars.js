@@ -1,6 +1,6 @@
 // The pieces that the bar charts share.
 
-import { button, h } from "../lib/dom.js";
+import { button, fill, h } from "../lib/dom.js";
 import { shortName } from "../lib/records.js";
 
 /** @typedef {{share: number, color: string, title: string}} Part */
@@ -22,4 +22,13 @@ export function legend(entries) {
 /** A row's name, which leads to the timeline. @param {Fields} row @param {import("../app/app.js").App} app */
 export function nameButton(row, app) {
   return button(shortName(row), () => app.link(row)?.(), { className: "name", title: row.name });
+}
+
+/** Draws the first kernel, with a menu for the others. @param {Fields[]} kernels @param {(kernel: Fields) => Node} draw */
+export function kernelChooser(kernels, draw) {
+  if (!kernels.length) return null;
+  const drawing = h("div", "", draw(kernels[0]));
+  const menu = h("select", { ariaLabel: "Kernel" }, ...kernels.map((row) => h("option", "", shortName(row))));
+  menu.onchange = () => fill(drawing, draw(kernels[menu.selectedIndex]));
+  return h("div", "stack", kernels.length > 1 && h("div", "", menu), drawing);
 }

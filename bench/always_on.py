@@ -1,8 +1,9 @@
-"""`watch --keep` on the stand-in, through 500 million launches whose names and stacks keep changing.
+"""`watch --keep` with triggers and metrics, through 500 million launches of ever new names and stacks.
 
 In the first quarter `watch` is killed at seeded instants. Throughout, the disk fills now and then, and
 snapshots are taken, some by commands that are killed. Memory, disk and descriptors must stay flat, and each
-snapshot open whole. It needs no GPU, and `unshare -rm` for a small disk. Other arguments go to `watch`."""
+snapshot open whole. It runs on the stand-in, with `unshare -rm` for a small disk. Other arguments go to
+`watch`."""
 
 import argparse
 import contextlib
@@ -90,6 +91,7 @@ class Soak:
             )
         self.command = [WARPSPY, "watch", f"--under={self.job.pid}", "--light", "--stacks", f"-o{FOLDER}"]
         self.command += ["--keep=10m", f"--keep-size={options.keep_mib}M", "--log-file=/dev/null", *more]
+        self.command += ["--snapshot-on=slow-step,stall,fault,oom", "--snapshot-last=2s", "--prometheus=./watch.prom"]
         self.start_watch()
 
     def start_watch(self) -> None:
@@ -158,6 +160,12 @@ class Soak:
             self.faults += faults_of(output)
             shutil.rmtree(output)
 
+    def collect_triggered(self) -> None:
+        for output in FOLDER.glob("snapshots/[!.]*"):
+            self.counts["triggered snapshots opened"] += 1
+            self.faults += faults_of(output)
+            shutil.rmtree(output)
+
     def run(self) -> None:
         self.await_recording()
         self.let_job_go_on()
@@ -171,6 +179,7 @@ class Soak:
                 with self.full_disk():
                     self.pass_time()
                     self.snapshot()
+            self.collect_triggered()
             turn += 1
         self.let_job_go_on()
         if self.job.wait(PATIENCE_S) or self.watch.wait(PATIENCE_S) not in (0, 125):
@@ -190,6 +199,7 @@ class Soak:
                 self.faults.append(f"{name} grew")
 
     def conclude(self) -> None:
+        self.collect_triggered()
         (whole,) = output_of("report", FOLDER)["lifetime"]
         issued = self.rounds * BURST * BURSTS_IN_ROUND
         print(
@@ -212,7 +222,7 @@ def main() -> None:
     parser.add_argument("--millions", type=float, default=540, help="of launches; some go unseen")
     parser.add_argument("--keep-mib", type=int, default=64)
     parser.add_argument("--period", type=float, default=5, help="mean seconds between two events")
-    parser.add_argument("--fill-every", type=int, default=10, help="events")
+    parser.add_argument("--fill-every", type=int, default=20, help="events")
     parser.add_argument("--pause", default="0s", help="after each 10,000 launches")
     parser.add_argument("--seed", type=int, default=1)
     options, more = parser.parse_known_args()

@@ -64,7 +64,7 @@ char *keeping_default_folder(const struct args *args)
 
 static void say_trouble(const char *text)
 {
-    say("old segments stay for now: %s", text);
+    say("%s", text);
 }
 
 static void resume(const struct folder *folder)

@@ -16,6 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define COPY_BYTES (64 << 10)
 #define ISSUE_KINDS (KIND_BIT(ROW_LAUNCH) | KIND_BIT(ROW_COUNTED))
 
 /* One file's whole chunks, with all of its opening. */
@@ -34,7 +35,6 @@ struct extract {
     enum recovery state;
     uint32_t highest_string;
     struct extract_reach reach;
-    uint8_t *body;
 };
 
 static int64_t start_of(const struct chunk_place *chunk)
@@ -58,16 +58,18 @@ static bool survey(struct extract *extract, struct piece *piece, int64_t most, s
     struct extract_reach *reach = &extract->reach;
     if (!reader_index(&piece->index, piece->fd, err))
         return false;
+    uint8_t *body = must_realloc(NULL, CHUNK_MAX_BYTES, 1);
     piece->end = min64(piece->index.end, most);
     vec_each (chunk, &piece->index.chunks) {
-        if (chunk->head.kind == ROW_STRING && reader_body(piece->fd, chunk, extract->body))
-            reader_strings(&chunk->head, extract->body, note_string, &extract->highest_string);
+        if (chunk->head.kind == ROW_STRING && reader_body(piece->fd, chunk, body))
+            reader_strings(&chunk->head, body, note_string, &extract->highest_string);
         reach->has_frames |= chunk->head.kind == ROW_FRAME;
         if (is_in_body(piece, chunk))
             reach->last_time = max64(reach->last_time, chunk->head.last_time);
         if (is_in_body(piece, chunk) && KIND_BIT(chunk->head.kind) & (ISSUE_KINDS | GPU_TIME_KINDS))
             reach->last_work = max64(reach->last_work, chunk->head.last_time);
     }
+    free(body);
     return true;
 }
 
@@ -76,8 +78,10 @@ static bool take_hold(struct extract *extract, const char *path, struct error *e
 {
     int64_t position = UNKNOWN;
     extract->state = recovery_fold(path);
-    if (extract->state == RECOVERY_ALIVE || extract->state == RECOVERY_FAILED)
+    if (extract->state == RECOVERY_ALIVE || extract->state == RECOVERY_FAILED) {
+        extract->rest.fd = memfd_create("warpspy-ring", MFD_CLOEXEC);
         position = recovery_copy_ring(extract->first, extract->rest.fd);
+    }
     files_add_all(&extract->files, extract->first);
     vec_each (file, &extract->files.files) {
         if (position != UNKNOWN && file->head.position > position && extract->pieces.count)
@@ -106,9 +110,8 @@ struct extract *extract_open(const char *path, struct error *err)
     struct extract *extract = must_calloc(1, sizeof *extract);
     names_first_segment(path, extract->first);
     extract->files.holds = true;
-    extract->rest.fd = memfd_create("warpspy-ring", MFD_CLOEXEC);
+    extract->rest.fd = -1;
     extract->reach = (struct extract_reach){UNKNOWN, UNKNOWN};
-    extract->body = must_realloc(NULL, CHUNK_MAX_BYTES, 1);
     if (take_hold(extract, path, err)) {
         extract->reach.running = extract->state == RECOVERY_ALIVE;
         return extract;
@@ -130,7 +133,6 @@ void extract_close(struct extract *extract)
     if (extract->rest.fd >= 0)
         close(extract->rest.fd);
     files_free(&extract->files);
-    free(extract->body);
     free(extract);
 }
 
@@ -161,30 +163,33 @@ static struct cut find_cut(const struct extract *extract, int64_t from)
     return cut;
 }
 
-static bool copy_bytes(const struct extract *extract, int source, int64_t from, int64_t to, int target)
+static bool copy_bytes(int source, int64_t from, int64_t to, int target)
 {
-    for (int64_t size; (size = min64(to - from, CHUNK_MAX_BYTES / 8)) > 0; from += size) {
+    uint8_t body[COPY_BYTES];
+    for (int64_t size; (size = min64(to - from, COPY_BYTES)) > 0; from += size) {
         errno = ESTALE; /* If it has been cut short meanwhile. */
-        if (file_read_at(source, extract->body, (size_t)size, from) != size ||
-            !file_write_all(target, extract->body, (size_t)size))
+        if (file_read_at(source, body, (size_t)size, from) != size ||
+            !file_write_all(target, body, (size_t)size))
             return false;
     }
     return true;
 }
 
-static void gather_state(const struct extract *extract, struct cut cut, struct live_state *live)
+static void gather_state(struct cut cut, struct live_state *live)
 {
     struct columns_decoder *decoder = columns_decoder_new();
+    uint8_t *body = must_realloc(NULL, CHUNK_MAX_BYTES, 1);
     int64_t row[ROW_MAX_COLUMNS] = {0};
     if (!decoder)
         out_of_memory();
     vec_each (chunk, &cut.piece->index.chunks)
         if (start_of(chunk) < cut.offset && live_state_carries(chunk->head.kind) &&
-            reader_body(cut.piece->fd, chunk, extract->body) &&
-            columns_begin(decoder, &chunk->head, extract->body, ALL_COLUMNS))
+            reader_body(cut.piece->fd, chunk, body) &&
+            columns_begin(decoder, &chunk->head, body, ALL_COLUMNS))
             while (columns_next(decoder, row, 1))
                 live_state_add(live, chunk->head.kind, row);
     columns_decoder_free(decoder);
+    free(body);
 }
 
 static struct writer *must_writer(int fd)
@@ -195,7 +200,7 @@ static struct writer *must_writer(int fd)
     return writer;
 }
 
-static bool write_opening(const struct extract *extract, struct cut cut, int fd, struct segment_head *head)
+static bool write_opening(struct cut cut, int fd, struct segment_head *head)
 {
     vec_each (chunk, &cut.piece->index.chunks) {
         bool is_name = chunk->head.kind == ROW_STRING || chunk->head.kind == ROW_FRAME;
@@ -203,14 +208,14 @@ static bool write_opening(const struct extract *extract, struct cut cut, int fd,
             chunk->head.first_time > 0)
             head->start = min64(head->start, chunk->head.first_time);
         if (start_of(chunk) < cut.offset && is_name &&
-            !copy_bytes(extract, cut.piece->fd, start_of(chunk), chunk->offset + chunk->head.size, fd))
+            !copy_bytes(cut.piece->fd, start_of(chunk), chunk->offset + chunk->head.size, fd))
             return false;
     }
     struct live_state *live = live_state_new();
     struct writer *writer = must_writer(fd);
     if (!live)
         out_of_memory();
-    gather_state(extract, cut, live);
+    gather_state(cut, live);
     live_state_write(live, writer);
     bool written = writer_flush(writer);
     writer_free(writer);
@@ -221,7 +226,7 @@ static bool write_opening(const struct extract *extract, struct cut cut, int fd,
 
 static bool write_end(const struct extract *extract, const struct extra_fact *facts, int fd)
 {
-    if (!copy_bytes(extract, extract->rest.fd, sizeof(struct file_head), extract->rest.end, fd))
+    if (!copy_bytes(extract->rest.fd, sizeof(struct file_head), extract->rest.end, fd))
         return false;
     struct writer *writer = must_writer(fd);
     for (uint32_t id = extract->highest_string + 1; facts->key; facts++, id += 2) {
@@ -253,8 +258,8 @@ char *extract_write(const struct extract *extract, int64_t from, const struct ex
         names_segment(first, head.number, path);
         int fd = open(piece == cut.piece ? first : path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         bool written = fd >= 0 && lseek(fd, SEGMENT_HEAD_BYTES, SEEK_SET) >= 0 &&
-                       (!is_cut || write_opening(extract, cut, fd, &head)) &&
-                       copy_bytes(extract, piece->fd, rest_from, piece->end, fd) &&
+                       (!is_cut || write_opening(cut, fd, &head)) &&
+                       copy_bytes(piece->fd, rest_from, piece->end, fd) &&
                        (piece != last || write_end(extract, facts, fd)) && segment_write_head(fd, 0, &head) &&
                        fsync(fd) == 0;
         cause = written ? 0 : errno;

@@ -223,20 +223,40 @@ static int64_t copy_ring(const struct ring *ring, const struct ring_layout *layo
     }
 }
 
+/* NULL unless the recording has a ring that it still needs. */
+static const struct ring *peek_ring(const char *path, struct shmid_ds *info, struct ring_layout *layout)
+{
+    char first[PATH_MAX];
+    struct recording recording = {first};
+    names_first_segment(path, first);
+    int id = identify(&recording) ? find_shared(&recording, info) : -1;
+    const struct ring *ring = id >= 0 ? shared_memory_peek(id) : NULL;
+    if (ring && ring->nonce == recording.segment.ring_nonce && !ring->spent &&
+        ring_layout_of(ring, info->shm_segsz, layout))
+        return ring;
+    shmdt(ring);
+    return NULL;
+}
+
 int64_t recovery_copy_ring(const char *path, int fd)
 {
-    struct recording recording = {path};
     struct ring_layout layout;
     struct shmid_ds info;
-    int id = identify(&recording) ? find_shared(&recording, &info) : -1;
-    const struct ring *ring = id >= 0 ? shared_memory_peek(id) : NULL;
-    if (!ring)
-        return UNKNOWN;
-    bool usable = ring->nonce == recording.segment.ring_nonce && !ring->spent &&
-                  ring_layout_of(ring, info.shm_segsz, &layout);
-    int64_t position = usable ? copy_ring(ring, &layout, shared_memory_is_abandoned(&info), fd) : UNKNOWN;
+    const struct ring *ring = peek_ring(path, &info, &layout);
+    int64_t position = ring ? copy_ring(ring, &layout, shared_memory_is_abandoned(&info), fd) : UNKNOWN;
     shmdt(ring);
     return position;
+}
+
+int64_t recovery_count_starved(const char *path)
+{
+    struct ring_layout layout;
+    struct shmid_ds info;
+    const struct ring *ring = peek_ring(path, &info, &layout);
+    uint64_t reported = ring ? ring_last_commit(ring)->dropped : 0;
+    int64_t rows = ring && ring_has_plight(ring, RING_STARVED) ? (int64_t)(ring->dropped - reported) : 0;
+    shmdt(ring);
+    return max64(rows, 0);
 }
 
 static bool may_sweep(uid_t owner, time_t changed)

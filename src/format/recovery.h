@@ -19,6 +19,8 @@ bool recovery_await_writer(const char *path, int64_t patience_ns);
  * ending; its process may be alive. Returns the size that the ring had committed, after which that follows,
  * or UNKNOWN if the ring cannot be had. */
 int64_t recovery_copy_ring(const char *path, int fd);
+/* How many rows its process has dropped for a disk that is still full; the recording does not say so yet. */
+int64_t recovery_count_starved(const char *path);
 /* Folds every dead ring of this user, and frees those whose recording is gone. */
 void recovery_sweep(void);
 /* Adds what a parent learnt from wait() to a finished recording. */

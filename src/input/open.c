@@ -67,6 +67,13 @@ static bool add_files(struct opening *opening, struct recorded_files *files)
     if (process && recovery == RECOVERY_FAILED)
         vec_push(&process->notices,
                  (struct notice_row){UNKNOWN, SEVERITY_FAILURE, profile_intern(profile, why.text)});
+    int64_t starved = process && process->segments && opening->kept && recovery != RECOVERY_NO_RING
+                          ? recovery_count_starved(process->path)
+                          : 0;
+    if (starved) {
+        vec_push(&process->losses, (struct loss_row){UNKNOWN, UNKNOWN, LOSS_DISK_FULL, starved});
+        process->dropped += starved;
+    }
     return process;
 }
 
@@ -137,6 +144,9 @@ static bool join_segments(struct opening *opening)
             files_free(files);
     }
     vec_free(&all);
+    vec_each (segment, &opening->segments)
+        free(segment->path);
+    opening->segments.count = 0;
     return joined;
 }
 
@@ -221,12 +231,13 @@ static bool add_folder(struct opening *opening, const char *folder)
 static bool add_attempt(struct opening *opening, const char *folder)
 {
     struct profile *profile = opening->profile;
-    bool first = !profile->processes.count, added = add_folder(opening, folder);
+    bool first = !profile->processes.count && !opening->segments.count, added = add_folder(opening, folder);
     char *latest = contents_latest(folder);
     if (added && first && !text_equals(latest, folder)) {
+        added = join_segments(opening);
         if (profile->processes.count)
             note_restart(profile, latest);
-        else
+        else if (added)
             added = add_folder(opening, latest);
     }
     free(latest);

@@ -16,6 +16,7 @@
 
 #define LEAST_PAUSE_NS (100 * NS_PER_MS)
 #define TROUBLE_PAUSE_NS NS_PER_S
+#define SPELL_NS (60 * NS_PER_S)
 #define MOST_PAUSE_NS (2 * NS_PER_S)
 #define LOOK_SHARE 300             /* Listing the folder takes at most one part of the time in this. */
 #define BATCH_NS (500 * NS_PER_MS) /* Of counting, after which what has been counted is deleted. */
@@ -26,6 +27,7 @@ struct keeper {
     struct bounds bounds;
     struct stock stock;
     bool in_trouble;
+    int64_t full_at; /* When the disk was last seen full, on the steady clock; or 0. */
     void (*trouble)(const char *text);
     pthread_t thread;
     _Atomic uint32_t stopping;
@@ -50,6 +52,18 @@ static struct bounds bounds_now(const struct keeper *keeper)
     return bounds;
 }
 
+static void tell_of_full_disk(struct keeper *keeper)
+{
+    struct error text;
+    if (file_free_bytes(keeper->folder) != 0)
+        return;
+    error_set(&text, "the disk of %s is full; what cannot be written is counted, until there is room again",
+              keeper->folder);
+    if (!keeper->full_at || clock_steady() - keeper->full_at > SPELL_NS)
+        keeper->trouble(text.text);
+    keeper->full_at = clock_steady();
+}
+
 /* Returns how long to wait for the next time; 0 if there is more to do. */
 static int64_t trim(struct keeper *keeper)
 {
@@ -58,6 +72,7 @@ static int64_t trim(struct keeper *keeper)
     int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     stock_take(stock, keeper->folder, keeper->number);
     int64_t pause = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * LOOK_SHARE;
+    tell_of_full_disk(keeper);
     bool *goes = must_calloc(stock->segments.count + 1, sizeof *goes), trimmed = true;
     policy_choose(stock, bounds_now(keeper), goes);
     bool any = memchr(goes, true, stock->segments.count);
@@ -67,8 +82,10 @@ static int64_t trim(struct keeper *keeper)
     free(goes);
     if (any)
         malloc_trim(0);
-    if (any && !trimmed && !keeper->in_trouble)
+    if (any && !trimmed && !keeper->in_trouble) {
+        error_set(&err, "old segments stay for now: %s", err.text);
         keeper->trouble(err.text);
+    }
     keeper->in_trouble = any && !trimmed;
     return !trimmed ? TROUBLE_PAUSE_NS : more ? 0 : min64(max64(pause, LEAST_PAUSE_NS), MOST_PAUSE_NS);
 }

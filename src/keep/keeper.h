@@ -7,7 +7,7 @@
 struct keeper;
 
 /* Takes the folder, the bounds and the keeper's number from the settings. `trouble` is called on its thread,
- * once for each spell in which old segments cannot go. */
+ * once for each spell in which the disk is full, or old segments cannot go. */
 struct keeper *keeper_start(const struct settings *settings, void (*trouble)(const char *text));
 /* Trims once more, and frees it. */
 void keeper_stop(struct keeper *keeper);

@@ -200,6 +200,11 @@ def test_other_mount_pid_and_network_namespaces():
         attach(job.pid, "-d", "700ms", "--segment-size", "1")
         assert len(list(Path("profile").glob("*+*.wspy"))) > 1
         assert [period["state"] for period in report("profile")["periods"]].count("recording") == 1
+        with Beside("attach", job.pid, "-d", "0", "-o", "kept", "--keep", "1s", *PATIENT) as command:
+            command.await_saying("recording process")
+            eventually(lambda: any(each["deleted_segments"] for each in report("kept")["lifetime"]))
+            warpspy("snapshot", "kept", "-o", "snap")
+            assert "Since the start" in command.finish(signal.SIGINT) and has_kernels("snap")
         inner = int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text())
         assert not list(Path(f"/proc/{inner}/root/tmp").glob("warpspy.*"))
 

@@ -227,3 +227,12 @@ def test_nvprof_starts_in_a_restarted_job_and_keeps_each_attempt(force):
         )
     assert [calls(report(name)) for name in ("p.nvvp", "p-2.nvvp")] == [{"try0": 1}, {"try1": 1}]
     assert Path("log").read_text().count("Profiling result") == 2
+
+
+def test_each_rank_and_each_attempt_has_its_own_totals():
+    job("k", 2, "-o", "job", "--keep-size", "1M")
+    assert len(list(Path("job").glob(".warpspy-totals-*"))) == 2
+    assert [(each["launches"], each["processes"]) for each in report("job")["lifetime"]] == [(2, 2)]
+    profile("--keep", "1m", sys.executable, "-c", TORCHRUN, *scripted(""), "01", env=standin())
+    for folder, name in ("profile", "try0"), ("profile/restart-1", "try1"):
+        assert [(each["name"], each["calls"]) for each in report(folder)["since_start"]] == [(name, 2)]

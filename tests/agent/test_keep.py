@@ -20,6 +20,7 @@ from support import (
     standin,
     warpspy,
 )
+from viewing import Viewer
 
 ENGINES = pytest.mark.parametrize("engine", [(), ("--light",)], ids=["cupti", "light"])
 TIGHT = ("--keep-size", "256K")
@@ -169,15 +170,30 @@ def test_readers_are_not_troubled_by_segments_that_go():
     job.finish()
 
 
+def test_the_viewer_follows_a_recording_whose_files_have_all_gone():
+    job = Profiling(*TIGHT, *scripted("init pid until=stop { launch=k,500 sync }"), env=standin())
+    eventually(deleted)
+    with Viewer("profile") as viewer:
+        viewer.indexed()
+        (before,), listed = viewer.table("summary", "lifetime"), list(Path("profile").glob("*.wspy"))
+        eventually(lambda: not any(path.exists() for path in listed))
+        assert viewer.table("summary", "kernels")[0]["calls"] > 0
+        Path("stop").touch()
+        job.finish()
+        eventually(lambda: viewer.table("summary", "lifetime")[0]["launches"] > before["launches"])
+        assert any(viewer.events(track) for track in viewer.tracks("stream"))
+
+
 def test_a_segment_that_was_counted_and_not_yet_deleted_counts_once():
-    job = Profiling(*TIGHT, *scripted(f"init pid until=stop {{ {ROUND} }}"), env=standin())
-    os.link(next(Path("profile").glob("*[!+]??????.wspy")), "saved")
-    (name,) = {path.name.partition("+")[0].removesuffix(".wspy") for path in Path("profile").glob("*.wspy")}
+    job = Profiling(*TIGHT, *scripted(f"init pid until=go until=stop {{ {ROUND} }}"), env=standin())
+    (first,) = Path("profile").glob("*.wspy")
+    os.link(first, "saved")
+    Path("go").touch()
     eventually(lambda: deleted() > 1)
     Path("stop").touch()
     job.finish()
     before = report("profile")
-    Path("saved").rename(f"profile/{name}.wspy")
+    Path("saved").rename(first)
     assert report("profile") == before
 
 
@@ -222,10 +238,11 @@ def test_after_a_kill_the_last_stretch_is_there(engine):
 
 def test_without_warpspy_the_agent_bounds_its_own_segments():
     job = Profiling(
-        "--keep", "1s", *scripted("init pid until=stop { launch=k sync sleep=20ms }"), env=standin()
+        "--keep", "1s", *scripted("init pid until=go until=stop { launch=k sync sleep=20ms }"), env=standin()
     )
     (first,) = Path("profile").glob("*.wspy")
     job.kill("warpspy")
+    Path("go").touch()
     eventually(lambda: not first.exists())
     Path("stop").touch()
     job.finish()

@@ -148,6 +148,7 @@ def starve(disk, folder, job):
         return "the disk was full" in notes(report("probe"))
 
     eventually(has_lost)
+    eventually(lambda: has_lost() and "the disk was full" in notes(report(folder)))
     assert job.poll() is None
 
 
@@ -186,6 +187,7 @@ def test_a_job_that_ends_on_a_full_disk_is_completed_later(small_disk, ending):
         with target(steps, wrapper=small_disk.wrapper, env=SLEEPING, status=status) as job:
             starve(small_disk, folder, job)
         watcher.await_saying("has ended")
+        watcher.await_saying("is full")
         (small_disk.path / "hog").unlink()
         eventually(lambda: report(folder)["processes"][0]["ended"] == ending)
     summary = report(folder)

@@ -171,8 +171,9 @@ static bool begin_with(struct attachment *attachment, struct settings settings, 
 static bool is_bounded(struct attachment *attachment, int64_t keeper, struct error *err)
 {
     struct segment_head head;
-    if (!keeper || !segment_head_of(attachment->recording, &head) ||
-        segment_is_kept_by(&head, text_basename(attachment->recording), keeper))
+    if (!keeper || (segment_head_of(attachment->recording, &head)
+                        ? segment_is_kept_by(&head, text_basename(attachment->recording), keeper)
+                        : access(attachment->recording, R_OK) != 0))
         return true;
     attachment_end(attachment);
     segment_remove_all(attachment->recording);

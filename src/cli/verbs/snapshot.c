@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,6 +88,9 @@ static int run(struct args *args)
     }
     clock_sleep(running ? FLUSH_NS : 0);
     signal(SIGXFSZ, SIG_IGN);
+    struct rlimit descriptors; /* It holds one for each segment. */
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
 
     char *output = given ? must_strdup(given) : unused_name();
     struct error err;

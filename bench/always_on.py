@@ -91,7 +91,11 @@ class Soak:
             )
         self.command = [WARPSPY, "watch", f"--under={self.job.pid}", "--light", "--stacks", f"-o{FOLDER}"]
         self.command += ["--keep=10m", f"--keep-size={options.keep_mib}M", "--log-file=/dev/null", *more]
-        self.command += ["--snapshot-on=slow-step,stall,fault,oom", "--snapshot-last=2s", "--prometheus=./watch.prom"]
+        self.command += [
+            "--snapshot-on=slow-step,stall,fault,oom",
+            "--snapshot-last=2s",
+            "--prometheus=./watch.prom",
+        ]
         self.start_watch()
 
     def start_watch(self) -> None:

@@ -34,6 +34,13 @@ groups:
         annotations:
           summary: "{{ $labels.job_name }}, process {{ $labels.pid }}: steps take a quarter longer than before"
 
+      - alert: GpuStraggler
+        expr: warpspy_collective_late_ratio > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job_name }}, rank {{ $labels.rank }}: it keeps the others waiting over 10% of the time"
+
       - alert: GpuMostlyIdle
         expr: |
           rate(warpspy_gpu_busy_seconds_total[30m]) < 0.1

@@ -26,6 +26,10 @@ groups:
       - record: kernel:warpspy_top_kernel_seconds:top10_5m
         expr: topk(10, sum by (kernel) (rate(warpspy_top_kernel_seconds_total[5m])))
 
+      # How much each job loses in waiting for its slowest rank.
+      - record: job:warpspy_collective_wait:ratio
+        expr: avg by (job_name, job_id) (warpspy_collective_wait_ratio)
+
       - record: gpu:warpspy_memory:ratio
         expr: |
           sum by (instance, uuid) (warpspy_memory_bytes{kind="device"})

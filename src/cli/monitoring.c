@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-#define SEGMENT_BYTES (16 << 20)
+#define SEGMENT_BYTES (4 << 20)
 #define MOST_TRACES 20
 
 const struct option_group monitoring_group = {

@@ -119,6 +119,24 @@ static void put_unfinished(struct sheet *sheet)
               sheet->member->ended_at ? UNKNOWN : sheet->member->follower.failures.unfinished_ns);
 }
 
+static void put_share_of_waits(struct sheet *sheet, int64_t ns)
+{
+    const struct member *member = sheet->member;
+    if (member->waits.span_ns && !member->ended_at)
+        sheet_put(sheet, LABELS("estimated", estimated(sheet)),
+                  real_to_int(fmin((double)ns / (double)member->waits.span_ns, 1) * NS_PER_S));
+}
+
+static void put_waiting(struct sheet *sheet)
+{
+    put_share_of_waits(sheet, sheet->member->waits.waited_ns);
+}
+
+static void put_lateness(struct sheet *sheet)
+{
+    put_share_of_waits(sheet, sheet->member->waits.late_ns);
+}
+
 static void put_triggers(struct sheet *sheet)
 {
     for (enum trigger_kind kind = 0; kind < TRIGGER_KIND_COUNT; kind++)
@@ -176,6 +194,12 @@ static const struct family families[] = {
     {"usual_step_seconds", "gauge", "The median of the last 256 steps.", OF_PROCESS, put_usual_step, SECONDS},
     {"unfinished_seconds", "gauge", "How long a stream with work to do has finished none.", OF_PROCESS,
      put_unfinished, SECONDS},
+    {"collective_wait_ratio", "gauge",
+     "The share of a recent stretch that it waited in collectives for ranks on this host.", OF_PROCESS,
+     put_waiting, RATIO},
+    {"collective_late_ratio", "gauge",
+     "The share by which it came to them later than the first, by its own doing.", OF_PROCESS, put_lateness,
+     RATIO},
     {"gpu_busy_seconds_total", "counter", "Time in which the process had work running on the GPU.", OF_GPU,
      put_busy, SECONDS},
     {"gpu_busy_error_seconds_total", "counter", "How far an estimate of that may be off.", OF_GPU,

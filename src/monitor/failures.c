@@ -62,8 +62,8 @@ static void note_front(struct failures *fresh, struct idmap *places, const struc
                        const struct work_row *work, int64_t now)
 {
     if (idmap_number(places, work->stream) == fresh->fronts.count)
-        vec_push(&fresh->fronts,
-                 (struct stream_front){work->stream, progress_front(process->progress, work), now});
+        vec_push(&fresh->fronts, (struct stream_front){work->stream, progress_front(process->progress, work),
+                                                       now, process->last_time});
 }
 
 /* A stream has work to do if a launch lacks its row, or if it was last seen short of a mark. */
@@ -103,7 +103,7 @@ static void look_for_stalls(struct failures *failures, const struct profile *pro
         char *text = told ? NULL : live_describe_stuck(profile, front->stream, ns);
         if (!text)
             continue;
-        struct trigger trigger = {TRIGGER_STALL, profile->last_time, profile->last_time};
+        struct trigger trigger = {TRIGGER_STALL, front->recorded_since, profile->last_time};
         error_set(&trigger.why, "work is stuck. %s", text);
         vec_push(found, trigger);
         told = true;

@@ -7,8 +7,8 @@
 #define FAILURES_KINDS (KIND_BIT(ROW_MEMORY) | KIND_BIT(ROW_TENSOR))
 
 struct stream_front {
-    int64_t stream, correlation; /* All before this call has finished, and more has not. */
-    int64_t since;
+    int64_t stream, correlation;   /* All before this call has finished, and more has not. */
+    int64_t since, recorded_since; /* On our clock, and on the recording's. */
     bool told;
 };
 

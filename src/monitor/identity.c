@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/proc.h"
+#include "protocol/job.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Whose a process is, and what our agent's threads have cost it, from /proc. */
 #pragma once
 
-#include "protocol/job.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

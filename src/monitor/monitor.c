@@ -1,7 +1,9 @@
 #include "monitor/monitor.h"
 
 #include "base/text.h"
+#include "capture/attach/watch.h"
 #include "monitor/exposition.h"
+#include "monitor/waiting.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -161,6 +163,7 @@ static void publish(struct monitor *monitor, int64_t unfollowed, bool is_last)
         return;
     if (clock_steady() >= monitor->measuring.due)
         measure_costs(monitor, clock_steady());
+    waiting_measure(&monitor->members, clock_steady());
     struct monitor_figures own = {unfollowed, snapshots->rules.kinds ? snapshots->bytes : UNKNOWN,
                                   snapshots->rules.kinds ? snapshots->rules.most_bytes : UNKNOWN};
     if (outlet_publish(outlet, exposition_write(&monitor->members, own), is_last, &err))
@@ -202,18 +205,25 @@ static void *keep_monitoring(void *context)
 static void ask_for_traces(void *context, struct member *cause, enum trigger_kind kind, const char *path)
 {
     struct monitor *monitor = context;
-    pthread_mutex_lock(&monitor->lock);
+    int64_t room = snapshots_room(&monitor->snapshots, kind);
     vec_each (each, &monitor->members) {
         struct member *member = *each;
-        if (kind == TRIGGER_SLOW_STEP && member->light && !member->ended_at &&
-            member->traces < monitor->options.traces &&
-            identity_share_job(&member->identity, &cause->identity)) {
-            member->traces++;
-            vec_push(&monitor->traces,
-                     (struct wanted_trace){member->identity.pid, must_asprintf("%s-trace", path)});
+        if (kind != TRIGGER_SLOW_STEP || !member->light || member->ended_at ||
+            member->traces >= monitor->options.traces ||
+            !identity_share_job(&member->identity, &cause->identity))
+            continue;
+        if ((room -= WATCH_TRACE_BYTES) < 0) {
+            monitor->options.say(
+                "process %d gets no full trace, since --snapshot-size leaves no room for one",
+                member->identity.pid);
+            continue;
         }
+        member->traces++;
+        pthread_mutex_lock(&monitor->lock);
+        vec_push(&monitor->traces,
+                 (struct wanted_trace){member->identity.pid, must_asprintf("%s-trace", path)});
+        pthread_mutex_unlock(&monitor->lock);
     }
-    pthread_mutex_unlock(&monitor->lock);
 }
 
 char *monitor_wants_trace(struct monitor *monitor, pid_t pid)

@@ -12,7 +12,7 @@ struct pace {
 
 static inline int64_t pace_begin(void)
 {
-    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+    return clock_read(CLOCK_PROCESS_CPUTIME_ID); /* The work may use several threads. */
 }
 
 /* `began` is from pace_begin. */

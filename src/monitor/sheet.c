@@ -52,7 +52,7 @@ static void put_labels(const struct sheet *sheet, const char *const *more)
 }
 
 void sheet_put_part(struct sheet *sheet, const char *suffix, const char *const *more, int64_t value,
-                    bool is_ns)
+                    bool in_billionths)
 {
     const struct family *family = sheet->family;
     if (value < 0)
@@ -63,7 +63,7 @@ void sheet_put_part(struct sheet *sheet, const char *suffix, const char *const *
     sheet->titled = true;
     fprintf(sheet->file, "warpspy_%s%s", family->name, suffix);
     put_labels(sheet, more);
-    if (is_ns)
+    if (in_billionths)
         fprintf(sheet->file, " %" PRId64 ".%09" PRId64 "\n", value / NS_PER_S, value % NS_PER_S);
     else
         fprintf(sheet->file, " %" PRId64 "\n", value);
@@ -71,5 +71,5 @@ void sheet_put_part(struct sheet *sheet, const char *suffix, const char *const *
 
 void sheet_put(struct sheet *sheet, const char *const *more, int64_t value)
 {
-    sheet_put_part(sheet, "", more, value, sheet->family->measure == SECONDS);
+    sheet_put_part(sheet, "", more, value, sheet->family->measure >= SECONDS);
 }

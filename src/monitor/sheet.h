@@ -14,7 +14,7 @@ struct sheet {
 };
 
 enum family_scope { OF_MONITOR, OF_PROCESS, OF_GPU };
-enum family_measure { COUNT, BYTES, SECONDS };
+enum family_measure { COUNT, BYTES, SECONDS, RATIO }; /* The last two are given in billionths. */
 
 /* Its samples stand together, so each family goes through all processes. */
 struct family {
@@ -30,4 +30,4 @@ struct family {
 void sheet_put(struct sheet *sheet, const char *const *more, int64_t value);
 /* The same for a part of a histogram. */
 void sheet_put_part(struct sheet *sheet, const char *suffix, const char *const *more, int64_t value,
-                    bool is_ns);
+                    bool in_billionths);

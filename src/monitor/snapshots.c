@@ -76,6 +76,12 @@ void snapshots_measure(struct snapshots *snapshots)
     free(roots[0]);
 }
 
+int64_t snapshots_room(const struct snapshots *snapshots, enum trigger_kind kind)
+{
+    int64_t most = snapshots->rules.most_bytes;
+    return most - (kind == TRIGGER_SLOW_STEP ? most / RESERVED_PARTS : 0) - snapshots->bytes;
+}
+
 /* Such as "20260131-030000.250-slow-step-4242", in UTC. */
 static char *name_for(const struct due_snapshot *cause)
 {
@@ -147,16 +153,15 @@ static void take(struct snapshots *snapshots, const member_list *members, const 
                  int64_t now)
 {
     enum trigger_kind kind = cause->trigger.kind;
-    int64_t room = snapshots->rules.most_bytes;
-    room -= kind == TRIGGER_SLOW_STEP ? room / RESERVED_PARTS : 0;
     char *name = name_for(cause), *path = must_asprintf("%s/%s", snapshots->folder, name);
     struct error err;
     snapshots_measure(snapshots);
-    bool fits = snapshots->bytes < room, written = fits && write_job(snapshots, members, cause, path, &err);
+    bool fits = snapshots_room(snapshots, kind) > 0,
+         written = fits && write_job(snapshots, members, cause, path, &err);
     if (fits)
         snapshots->allowed_from[kind] = max64(snapshots->allowed_from[kind], now) + HOUR_NS / MOST_IN_AN_HOUR;
     snapshots_measure(snapshots);
-    if (written && snapshots->bytes > room) {
+    if (written && snapshots_room(snapshots, kind) < 0) {
         scratch_remove(path);
         snapshots_measure(snapshots);
         fits = false;

@@ -40,6 +40,8 @@ void snapshots_ask(struct snapshots *snapshots, struct member *member, const str
                    int64_t now);
 /* Takes those that are due, or with `at_once` all. */
 void snapshots_tend(struct snapshots *snapshots, const member_list *members, int64_t now, bool at_once);
+/* What is left for that kind, as last measured; below 0 if there is too much. */
+int64_t snapshots_room(const struct snapshots *snapshots, enum trigger_kind kind);
 void snapshots_measure(struct snapshots *snapshots);
 /* Says how many were taken and skipped, and frees it. */
 void snapshots_finish(struct snapshots *snapshots);

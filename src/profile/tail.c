@@ -47,7 +47,8 @@ static size_t find_again(const struct recorded_files *old, size_t chunk, const s
     return SIZE_MAX;
 }
 
-static bool renew(struct tail *tail, size_t first_file, bool running)
+static struct process *add_from(const struct tail *tail, size_t first_file, struct profile *profile,
+                                bool running)
 {
     const struct recorded_files *old = &tail->process->store->files;
     struct recorded_files files = {.follows = true};
@@ -55,10 +56,20 @@ static bool renew(struct tail *tail, size_t first_file, bool running)
     for (size_t i = first_file; i < old->files.count; i++)
         if (access(old->files.at[i].path, R_OK) == 0)
             files_add(&files, old->files.at[i].path);
-    if (!files.files.count)
-        return false;
+    return files.files.count ? profile_add_files(profile, &files, running, &unused) : NULL;
+}
+
+struct process *tail_add_latest(const struct tail *tail, struct profile *profile)
+{
+    size_t count = tail->process->store->files.files.count;
+    return add_from(tail, count > 2 ? count - 2 : 0, profile, true);
+}
+
+static bool renew(struct tail *tail, size_t first_file, bool running)
+{
+    const struct recorded_files *old = &tail->process->store->files;
     struct profile *profile = profile_new();
-    struct process *process = profile_add_files(profile, &files, running, &unused);
+    struct process *process = add_from(tail, first_file, profile, running);
     size_t last = process ? find_again(old, tail->news.end - 1, &process->store->files) : SIZE_MAX,
            unread = tail->news.end - tail->news.first;
     if (last == SIZE_MAX || last + 1 < unread) {

@@ -33,4 +33,6 @@ bool tail_next(struct tail *tail, int64_t until);
 bool tail_is_drained(const struct tail *tail, int64_t until);
 /* Scans those chunks, and the nodes of the replays in them. Returns how many rows could not be read. */
 int64_t tail_scan(const struct tail *tail, struct chunk_run span, const struct scan *scan);
+/* Adds its recording's last two segments to another profile; NULL if they cannot be read. */
+struct process *tail_add_latest(const struct tail *tail, struct profile *profile);
 void tail_free(struct tail *tail);

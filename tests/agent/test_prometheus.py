@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -90,7 +91,7 @@ def test_prometheus_gets_the_report_s_totals_back():
         eventually(lambda: ask("sum(warpspy_kernel_launches_total)").get(None, 0) >= 423)
         assert ask("warpspy_memory_bytes") == {None: 2**30}
         for rule in re.findall(r"record: (\S+)", (ROOT / "deploy/queries.yml").read_text()):
-            assert "step" in rule or eventually(lambda rule=rule: ask(rule))
+            assert re.search("step|collective", rule) or eventually(lambda rule=rule: ask(rule))
         Path("b").touch()
         eventually(lambda: ask("warpspy_process_recording") == {None: 0})
         summary, kinds = report("profile"), report("profile", view="kinds")["kinds"]
@@ -263,3 +264,26 @@ def test_a_bad_place_is_refused_before_the_program_starts(given, message):
         given = given.format(taken=taken.getsockname()[1])
         assert message in warpspy("run", "--prometheus", given, "touch", "ran", status=125).stderr
     assert not os.listdir()
+
+
+@ENGINES
+def test_ranks_wait_for_the_one_that_is_late(engine):
+    def rank(number, work):
+        steps = f"comm=world,{number},2 until=stop {{ launch=k,1,{work} nccl=all_reduce,4k sync }}"
+        return f"RANK={number} WORLD_SIZE=2 MASTER_PORT=1 {shlex.join(map(str, scripted(steps)))}"
+
+    Path("meeting").mkdir()
+    job = f"export STANDIN_NCCL_FOLDER=meeting; {rank(0, '1ms')} & {rank(1, '80ms')} & wait"
+    with Beside("run", *engine, "--prometheus", 0, "sh", "-c", job) as command:
+        endpoint = Endpoint(command)
+        try:
+            eventually(lambda: sum(endpoint.values("collective_wait_ratio", rank="0")) > 0.5)
+            text = fetch(endpoint.url)
+        finally:
+            for pid in [
+                labels["pid"] for name, labels, _ in samples(fetch(endpoint.url)) if name == "process_info"
+            ]:
+                os.kill(int(pid), signal.SIGKILL)
+        command.finish()
+    [waited], [late] = (values(text, f"collective_{name}_ratio", rank="1") for name in ("wait", "late"))
+    assert waited < 0.25 and late > 0.5

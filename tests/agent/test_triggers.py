@@ -97,7 +97,16 @@ def test_a_stuck_kernel_gets_one_snapshot(engine):
     assert [each["name"] for each in report(snapshot)["unfinished"]] == ["stuck"]
 
 
-def test_so_does_one_whose_process_is_killed_before_the_limit():
+def test_its_launch_is_in_the_snapshot_although_the_limit_is_longer_than_that():
+    options = ("--snapshot-on", "stall=3s", "--snapshot-last", "1s", "-o", "profile")
+    steps = "launch=k sync stream=1 launch=stuck,1,60s stream=2 until=never { launch=k stream_sync }"
+    with Beside("run", *options, *scripted(steps)) as command:
+        command.await_saying("Snapshot: ")
+        command.finish(signal.SIGTERM, status=-signal.SIGTERM)
+    assert "stuck" in [each["name"] for each in report(snapshots()[0])["unfinished"]]
+
+
+def test_a_process_that_is_killed_while_stuck_gets_one_before_the_limit():
     steps = "launch=k sync launch=stuck,1,60s until=never"
     with Beside(
         "run", "-o", "profile", "--snapshot-on", "stall=1h", "--prometheus", 0, *scripted(steps)

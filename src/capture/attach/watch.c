@@ -20,7 +20,6 @@
 #define ROOM_TO_BEGIN (64 << 10)
 #define FRUGAL_LOOK_SHARE 200
 #define TRACE_NS (2 * NS_PER_S)
-#define TRACE_BYTES (64 << 20)
 #define TEND_NS (20 * NS_PER_MS)
 #define CUDA_START_WAIT_NS (2 * NS_PER_S)
 
@@ -75,7 +74,7 @@ static void trace(struct target *target, const char *folder)
     options.settings.light = false;
     options.settings.segment_bytes = options.settings.keep_ns = options.settings.keep_bytes = 0;
     options.settings.keeper = 0;
-    options.settings.max_bytes = TRACE_BYTES;
+    options.settings.max_bytes = WATCH_TRACE_BYTES;
     snprintf(options.settings.output, sizeof options.settings.output, "%s", folder);
     bool fine = (file_make_folders(folder) || error_errno(&err, "cannot make its folder")) &&
                 attachment_begin(&full, target->pid, &options, &err);

@@ -4,6 +4,8 @@
 #include "capture/attach/attachment.h"
 #include "capture/folder.h"
 
+#define WATCH_TRACE_BYTES (32 << 20) /* The most that a short trace of one process takes. */
+
 struct watch {
     struct attach_options options;
     const struct folder *folder; /* If set, it is begun and committed in time. */

@@ -3,6 +3,7 @@
 #include "profile/cursor.h"
 #include "profile/scan.h"
 #include "profile/stacks.h"
+#include "timeline/peers.h"
 #include "timeline/properties.h"
 #include "timeline/search.h"
 #include "tracks/placer.h"
@@ -182,6 +183,40 @@ static void add_links(struct table *table, const struct finding *finding)
     cursor_close(cursor);
 }
 
+static void add_peer(struct table *table, const struct finding *finding, const struct visitor *peer)
+{
+    const struct profile *profile = finding->timeline->profile;
+    const struct turn *turn = peer->turn;
+    struct event_query query = {profile_since_start(profile, turn->start),
+                                profile_since_start(profile, turn->end), UNKNOWN, UNKNOWN};
+    struct finding theirs = {finding->timeline, &query, .placer = finding->placer};
+    size_t rows = table_rows(table);
+    scan_process(profile, peer->list->process,
+                 &(struct scan){KIND_BIT(ROW_KERNEL), .from = turn->start, .to = turn->start + 1,
+                                .visit = look_at, .context = &theirs});
+    if (theirs.process)
+        add_link(table, &theirs, &theirs.placing);
+    if (table->cells.count > rows * table->column_count) {
+        table_int(table, peer->list->process->info.pid);
+        table_int(table, peer->list->process->info.rank);
+    }
+}
+
+static void add_peers(struct report *report, const struct finding *finding)
+{
+    struct column columns[COUNT_OF(place_columns) + 2] = {[COUNT_OF(place_columns)] = {"pid", "PID", UNIT_ID},
+                                                          {"rank", "Rank", UNIT_ID}};
+    memcpy(columns, place_columns, sizeof place_columns);
+    visitor_list peers = peers_describe(finding->timeline->peers, finding->timeline->profile,
+                                        finding->process, (const struct kernel_row *)finding->row, report);
+    struct table *table =
+        peers.count ? report_add_table(report, "peers", "Peers", columns, COUNT_OF(columns)) : NULL;
+    /* Of too many, the last to begin matter. */
+    for (size_t i = peers.count > MOST_LINKS ? peers.count - MOST_LINKS : 0; i < peers.count; i++)
+        add_peer(table, finding, &peers.at[i]);
+    vec_free(&peers);
+}
+
 /* Each chain of frames that the row names, innermost first. */
 static void add_stack(struct report *report, const struct finding *finding)
 {
@@ -218,4 +253,6 @@ void event_describe(const struct timeline *timeline, const struct event_query *q
     add_places(report_add_table(report, "places", "Places", place_columns, COUNT_OF(place_columns)),
                &finding);
     add_links(report_add_table(report, "links", "Links", place_columns, COUNT_OF(place_columns)), &finding);
+    if (finding.kind == ROW_KERNEL)
+        add_peers(report, &finding);
 }

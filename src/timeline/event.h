@@ -11,5 +11,6 @@ struct event_query {
 };
 
 /* Adds four tables, or none if no event fits: "event" (one row of properties), "stack", "places" (where it is
- * drawn) and "links" (where its launching call is, or the work that it launched). */
+ * drawn) and "links" (where its launching call is, or the work that it launched). A collective's kernel also
+ * has "collectives" and "peers" (where each rank's kernel is, the first to begin first). */
 void event_describe(const struct timeline *timeline, const struct event_query *query, struct report *report);

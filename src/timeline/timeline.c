@@ -2,6 +2,7 @@
 
 #include "base/cache.h"
 #include "profile/filter.h"
+#include "timeline/peers.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -54,7 +55,7 @@ static struct timeline *map_index(const struct profile *profile, int fd, uint64_
     if (bytes == MAP_FAILED)
         return NULL;
     struct timeline *timeline = must_calloc(1, sizeof *timeline);
-    *timeline = (struct timeline){profile, bytes, (size_t)info.st_size};
+    *timeline = (struct timeline){profile, bytes, (size_t)info.st_size, .peers = peers_cache_new()};
     if (read_trailer(timeline, identity))
         return timeline;
     timeline_close(timeline);
@@ -124,6 +125,7 @@ void timeline_close(struct timeline *timeline)
         return;
     munmap((void *)timeline->bytes, timeline->size);
     idmap_free(&timeline->track_numbers);
+    peers_cache_free(timeline->peers);
     free(timeline);
 }
 

@@ -22,6 +22,7 @@ struct timeline {
     MAPPED(struct chunk_span) spans; /* One for each chunk, process after process. */
     MAPPED(struct loop) loops;       /* One for each process. */
     struct idmap track_numbers;      /* By id. */
+    struct peers_cache *peers;
     bool from_cache;
 };
 

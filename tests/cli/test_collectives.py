@@ -3,8 +3,10 @@
 import random
 
 import pytest
+from exports import read_chrome, read_perfetto
 from ranking import MS, Rank, S, findings, simulate
 from support import FIXTURES, report, warpspy
+from viewing import Viewer, rows
 
 MIB = 1 << 20
 PAIR = {1: [0, 1]}
@@ -52,6 +54,7 @@ def test_one_rank_alone_has_no_known_wait():
     tables = report(Rank(0, PAIR).healthy(1).write(), view="collectives")
     (row,) = tables["collectives"]
     assert (row["calls"], row["total_ns"], row["wait_ns"], row["estimated"]) == (10, 5 * MS, None, True)
+    assert row["members"] == "0 (of 2)"
     assert "true bandwidth may be higher" in str(tables["notes"])
 
 
@@ -61,8 +64,8 @@ def test_a_send_that_returns_before_its_receive_did_not_wait():
         sender.call(1, "send", start, peer=1).call(1, "send", start, peer=1).launch(start, start + MS)
         receiver.call(1, "receive", start, peer=0).call(1, "receive", start, peer=0)
         receiver.launch(start + 5 * MS, start + 6 * MS)
-    rows = rows_of(sender.write(), receiver.write())
-    assert {(row["operation"], row["calls"], row["total_ns"], row["wait_ns"]) for row in rows} == {
+    found = rows_of(sender.write(), receiver.write())
+    assert {(row["operation"], row["calls"], row["total_ns"], row["wait_ns"]) for row in found} == {
         ("send", 20, 10 * MS, 0),
         ("receive", 20, 10 * MS, 0),
     }
@@ -72,16 +75,16 @@ def test_a_send_that_returns_before_its_receive_did_not_wait():
 def test_each_group_has_its_own_counts(shape):
     simulate(**shape)
     tables = report("job", view="collectives")
-    rows = tables["collectives"]
-    assert {(row["operation"], row["ranks"], row["bytes"], row["calls"]) for row in rows} == {
+    found = tables["collectives"]
+    assert {(row["operation"], row["ranks"], row["bytes"], row["calls"]) for row in found} == {
         ("all_reduce", 2, 16 * MIB, 320),
         ("reduce_scatter", 3, 8 * MIB, 10),
         ("all_gather", 3, 8 * MIB, 10),
         ("send", 3, 16 * MIB, 320),
         ("receive", 3, 16 * MIB, 320),
     }
-    assert (len(rows), len({row["communicator"] for row in rows})) == (33, 21)
-    assert {row["estimated"] for row in rows} == {"light" in shape}
+    assert (len(found), len({row["communicator"] for row in found})) == (33, 21)
+    assert {row["estimated"] for row in found} == {"light" in shape}
     speeds = {row["operation"]: row["bus_bytes_per_s"] for row in tables["operations"]}
     assert speeds["all_gather"] == pytest.approx(2 * 8 * MIB / 0.003, rel=0.05)
     if "light" not in shape:
@@ -223,3 +226,55 @@ def test_a_recording_without_rows_has_collectives_by_name():
 
 def test_a_profile_without_collectives_says_so():
     assert "No collectives" in warpspy("report", FIXTURES / "jobs" / "resnet", "--view", "collectives").stdout
+
+
+def test_other_kernels_that_communicate_are_listed_unmatched():
+    ranks = [Rank(rank, {}).kernel("ncclDevKernel_SendRecv", 0, (rank + 1) * MS) for rank in range(2)]
+    found = rows_of(*(rank.write() for rank in ranks))
+    assert [(row["members"], row["total_ns"], row["wait_ns"]) for row in found] == [
+        ("1", 2 * MS, None),
+        ("0", MS, None),
+    ]
+
+
+@pytest.fixture
+def staggered():
+    """Rank 2 comes first to each of five all-reduces, and rank 0 last."""
+    for rank in range(3):
+        process = Rank(rank, {1: [0, 1, 2]})
+        for start in range(0, 50 * MS, 10 * MS):
+            process.collective(1, start + (2 - rank) * MS, start + 5 * MS)
+        process.write()
+    return "."
+
+
+def test_the_exports_join_the_kernels_of_a_collective(staggered):
+    flows = {}
+    for event in read_chrome(staggered):
+        if event.get("cat") == "collective":
+            flows.setdefault(event["id"], {})[event["pid"]] = event["ph"]
+    assert [sorted(flow.values()) for flow in flows.values()] == [["f", "s", "t"]] * 5
+    assert len({tuple(flow.items()) for flow in flows.values()}) == 1
+    joined = {}
+    for each in read_perfetto(staggered).slices:
+        for flow in each.event.flow_ids:
+            joined.setdefault(flow, []).append(each.args["correlation"])
+    assert sorted(joined.values()) == [[number] * 3 for number in range(1, 6)]
+
+
+def test_the_timeline_finds_the_other_ranks_of_a_kernel(staggered):
+    with Viewer(staggered) as viewer:
+        viewer.indexed()
+        answer = viewer.get("event", start=21 * MS)
+    assert [(row["rank"], row["start_ns"]) for row in rows(answer, "peers")] == [
+        (2, 20 * MS),
+        (1, 21 * MS),
+        (0, 22 * MS),
+    ]
+    (call,) = rows(answer, "collectives")
+    assert (call["operation"], call["bytes"], call["members"], call["wait_ns"]) == (
+        "all_reduce",
+        MIB,
+        "0-2",
+        MS,
+    )

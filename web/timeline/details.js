@@ -6,6 +6,7 @@ import { button, fill, h, loadInto } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { records, shortName, tableOf } from "../lib/records.js";
 
+const MOST_SHOWN = 8;
 const TOTALS = ["kernels", "replays", "copies", "memsets", "api", "ranges"];
 
 /** Counters keep the names that they were asked for by. @param {Column} column */
@@ -73,7 +74,38 @@ export class Details {
     if (app.source.live && app.info.has_counters && fields.event === "kernel")
       loadInto(counters, (signal) => this.counters(fields, signal));
     const main = h("section", "event", title, properties(tableOf(report, "event")), counters, fullName);
-    return [main, stack(records(report, "stack")), durations];
+    return [main, this.collective(report), stack(records(report, "stack")), durations];
+  }
+
+  /** What a kernel carries, and who came when: the last first. @param {Tables} report */
+  collective(report) {
+    const [calls, peers] = [records(report, "collectives"), records(report, "peers")];
+    const call = (/** @type {Fields} */ { operation, bytes, members, communicator, wait_ns }) =>
+      h(
+        "li",
+        { title: communicator ?? "" },
+        bytes === null ? operation : `${operation} of ${format.bytes(bytes)}`,
+        h(
+          "span",
+          "hint",
+          `among ${members}${wait_ns === null ? "" : `; waited ${format.duration(wait_ns)}`}`,
+        ),
+      );
+    const peer = (/** @type {Fields} */ each) => {
+      const late = each.start_ns - peers[0].start_ns;
+      const name = each.rank === null ? `Process ${each.pid}` : `Rank ${each.rank}`;
+      const go = () => this.page.attempt(this.page.goTo(/** @type {Place} */ (each)));
+      return h(
+        "li",
+        "",
+        button(name, go),
+        h("span", "hint", late ? `${format.duration(late)} later` : "came first"),
+      );
+    };
+    const shown = [...calls.slice(0, MOST_SHOWN).map(call), ...peers.slice(-MOST_SHOWN).reverse().map(peer)];
+    return (
+      calls.length > 0 && h("section", "collective", h("h3", "", "Collective"), h("ol", "frames", ...shown))
+    );
   }
 
   /** @param {Fields} fields @param {AbortSignal} signal */

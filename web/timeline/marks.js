@@ -38,13 +38,28 @@ function arrow(context, model, call, work, topOf) {
   context.fill();
 }
 
+/** A dashed line through the starts of one collective's kernels. @param {Context} context @param {Model} model @param {Place[]} peers @param {TopOf} topOf */
+function join(context, model, peers, topOf) {
+  const points = peers.flatMap((peer) => {
+    const top = topOf(peer);
+    const x = Math.min(Math.max(model.xOf(peer.start_ns), -10), model.width + 10);
+    return top === null ? [] : [{ x, y: top + LANE_HEIGHT / 2 }];
+  });
+  context.beginPath();
+  for (const { x, y } of points.sort((a, b) => a.y - b.y)) context.lineTo(x, y);
+  context.setLineDash([4, 3]);
+  context.stroke();
+  context.setLineDash([]);
+}
+
 /** @param {Context} context @param {Model} model @param {TopOf} topOf */
 export function paintSelected(context, model, topOf) {
   if (!model.selected) return;
-  const { places, links, fields } = model.selected;
+  const { places, links, peers, fields } = model.selected;
   context.lineWidth = 1.5;
   context.strokeStyle = context.fillStyle = color("text");
-  for (const place of [...places, ...links]) outline(context, model, place, topOf(place));
+  for (const place of [...places, ...links, ...peers]) outline(context, model, place, topOf(place));
+  join(context, model, peers, topOf);
   const own = places[places.length - 1];
   for (const link of links) {
     if (fields.event === "api") arrow(context, model, own, link, topOf);

@@ -5,7 +5,7 @@ import * as address from "../lib/address.js";
 const LEAST_SPAN_NS = 20;
 
 /** @typedef {Lane & Span & {names: EventName[], levels?: Uint8Array}} Picture */
-/** @typedef {{report: Tables, places: Place[], links: Place[], fields: Fields}} Selected */
+/** @typedef {{report: Tables, places: Place[], links: Place[], peers: Place[], fields: Fields}} Selected */
 
 /** @param {number[]} ends @returns {Span | null} */
 export const spanOf = ([from, to]) => (to > from ? { from, to } : null);

@@ -217,9 +217,11 @@ export class TimelinePage {
     /** @type {Tables} */
     const report = await this.app.source.get("event", params);
     if (turn !== this.selections) return false;
-    const [places, links] = ["places", "links"].map((key) => /** @type {Place[]} */ (records(report, key)));
+    const [places, links, peers] = ["places", "links", "peers"].map(
+      (key) => /** @type {Place[]} */ (records(report, key)),
+    );
     this.model.selected = places.length
-      ? { report, places, links, fields: records(report, "event")[0] }
+      ? { report, places, links, peers, fields: records(report, "event")[0] }
       : null;
     this.model.range = null;
     this.drawer.show();

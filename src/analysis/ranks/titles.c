@@ -69,7 +69,12 @@ static char *of_members(const struct group *group, char *(*title)(process_list *
 
 char *titles_members(const struct group *group)
 {
-    return of_members(group, titles_numbers);
+    char *numbers = of_members(group, titles_numbers);
+    if (group->ranks <= (int64_t)group->seats.count)
+        return numbers;
+    char *text = must_asprintf("%s (of %s)", numbers, units_count(group->ranks).text);
+    free(numbers);
+    return text;
 }
 
 char *titles_communicator(const struct profile *profile, const struct group *group)

@@ -174,10 +174,8 @@ static void add_notes(const struct matching *matching, const traffic_list *all, 
         vec_each (run, &list->runs)
             guessed |= run->guessed;
     if (named)
-        report_note(
-            report, NOTE_INFO,
-            "Some collectives are known only by name, so they have no size or communicator. Of such, only "
-            "all-reduces and the like are listed.");
+        report_note(report, NOTE_INFO,
+                    "Some collectives are known only by name, so they have no size or communicator.");
     if (alone || partial)
         report_note(report, NOTE_INFO,
                     "Some were not timed on all of their ranks. Waiting for those cannot be told from moving "
@@ -204,7 +202,8 @@ static void add_notes(const struct matching *matching, const traffic_list *all, 
 
 static bool build(const struct profile *profile, struct report *report, UNUSED struct error *err)
 {
-    struct matching matching = matching_of_all(profile, (struct turns_options){MATCHING_MOST_TURNS});
+    struct matching matching =
+        matching_of_all(profile, (struct turns_options){MATCHING_MOST_TURNS, .with_loose = true});
     struct hang hang = hang_find(&matching);
     struct waits waits = waits_measure(&matching);
     traffic_list all = traffic_measure(&waits);

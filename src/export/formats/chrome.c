@@ -115,6 +115,14 @@ static bool on_slice(void *context, const struct slice *slice)
                   "ac2g", slice->track, slice->start);
         fprintf(out, ",\"cat\":\"ac2g\",\"id\":%" PRId64 "}", slice->flow);
     }
+    vec_each (link, &slice->links) {
+        put_event(writing,
+                  link->is_first  ? "\"ph\":\"s\""
+                  : link->is_last ? "\"ph\":\"f\",\"bp\":\"e\""
+                                  : "\"ph\":\"t\"",
+                  "collective", slice->track, slice->start);
+        fprintf(out, ",\"cat\":\"collective\",\"id\":%" PRId64 "}", link->id);
+    }
     return !ferror_unlocked(out);
 }
 

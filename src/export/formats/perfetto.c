@@ -19,6 +19,7 @@ struct writing {
     struct pool sizes;                     /* Texts such as "4, 2, 1". */
     VEC(Perfetto__Annotation) annotations; /* Of the current slice. */
     VEC(Perfetto__Annotation *) list;
+    VEC(uint64_t) flows;
 };
 
 static void put(struct writing *writing, Perfetto__Packet *packet)
@@ -138,9 +139,13 @@ static bool on_slice(void *context, const struct slice *slice)
     begin.name = intern(writing, NAME, slice->short_name ? slice->short_name : slice->name);
     begin.annotations = list;
     begin.n_annotations = count;
-    begin.has_flow_start = slice->flow && slice->track->kind == TRACE_THREAD;
+    begin.flow_start = vec_reserve(&writing->flows, slice->links.count + 1);
+    if (slice->flow && slice->track->kind == TRACE_THREAD)
+        begin.flow_start[begin.n_flow_start++] = (uint64_t)slice->flow;
+    vec_each (link, &slice->links)
+        begin.flow_start[begin.n_flow_start++] = (uint64_t)link->id;
     begin.has_flow_end = slice->flow && slice->track->kind != TRACE_THREAD;
-    begin.flow_start = begin.flow_end = (uint64_t)slice->flow;
+    begin.flow_end = (uint64_t)slice->flow;
     put_event(writing, &begin, slice->track, slice->start);
     end.type = PERFETTO__EVENT__TYPE__END;
     if (slice->end > slice->start)
@@ -170,6 +175,7 @@ static bool write_trace(const struct profile *profile, FILE *out, struct error *
     vec_free(&writing.bytes);
     vec_free(&writing.annotations);
     vec_free(&writing.list);
+    vec_free(&writing.flows);
     pool_free(&writing.sizes);
     return true;
 }

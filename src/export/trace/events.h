@@ -30,11 +30,18 @@ struct trace_arg {
     };
 };
 
+/* A slice's place in a flow that joins the kernels of one collective, in the order of their starts. */
+struct trace_link {
+    int64_t id;
+    bool is_first, is_last;
+};
+
 struct slice {
     const struct trace_track *track;
     const char *category, *name, *short_name;
     int64_t start, end; /* Since the profile began; equal for an instant. */
     int64_t flow;       /* If not 0, joins a call to the first work that it issued. */
+    VEC(struct trace_link) links;
     VEC(struct trace_arg) args;
 };
 

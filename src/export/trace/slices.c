@@ -2,6 +2,7 @@
  * row that it lacks is described by its schema. */
 #include "analysis/occupancy.h"
 #include "export/trace/lanes.h"
+#include "export/trace/links.h"
 #include "profile/filter.h"
 #include "profile/operators.h"
 #include "profile/scan.h"
@@ -19,6 +20,7 @@ struct walk {
     struct idmap unstarted_flows; /* Correlations that have work, as bits: 32 to a key. */
     struct idmap open_flows;      /* By correlation. */
     int64_t flows;
+    struct trace_links links;
     struct idmap event_names[ROW_KIND_COUNT]; /* By a placing's name: the place in `names`. */
     VEC(const char *) names;
     struct slice slice;
@@ -249,10 +251,12 @@ static bool put_slice(struct walk *walk, const struct placing *placing)
     slice->end = placing->end;
     slice->short_name = NULL;
     slice->flow = 0;
-    slice->args.count = 0;
+    slice->args.count = slice->links.count = 0;
     add_int(slice, "never ended", placing->runs_on ? 1 : UNKNOWN);
     describe(walk, placing);
-    for (size_t i = 0; i < placing->track_count; i++, slice->flow = 0) {
+    if (placing->kind == ROW_KERNEL)
+        links_add(&walk->links, walk->trace.profile, placing->process, placing->row, slice);
+    for (size_t i = 0; i < placing->track_count; i++, slice->flow = 0, slice->links.count = 0) {
         slice->track = lanes_place(&walk->trace, placing, placing->tracks[i]);
         if (!sink->slice(sink->context, slice))
             return false;
@@ -310,4 +314,6 @@ void trace_walk(const struct profile *profile, const struct trace_sink *sink)
         idmap_free(&walk.event_names[kind]);
     vec_free(&walk.names);
     vec_free(&walk.slice.args);
+    vec_free(&walk.slice.links);
+    links_free(&walk.links);
 }

@@ -192,6 +192,7 @@ bool assembly_finish(struct assembly *assembly, bool sound, enum origin origin, 
         part->process.time = part->earliest == INT64_MAX ? UNKNOWN : part->earliest + assembly->shift;
         builder_row(part->builder, ROW_PROCESS, &part->process);
         idmap_free(&part->contexts);
+        idmap_free(&part->communicators);
         free(part);
     }
     vec_free(&assembly->parts);

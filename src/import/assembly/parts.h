@@ -18,7 +18,7 @@ struct part {
     struct builder *builder;
     size_t number;
     struct process_row process; /* Written at the end. Its time is filled in. */
-    struct idmap contexts;
+    struct idmap contexts, communicators;
     int64_t earliest;
 };
 

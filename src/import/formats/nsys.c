@@ -47,6 +47,7 @@ static bool convert(const char *path, struct conversion *conversion, struct erro
     nsys.assembly.failed = !source_file_fits(path, err) || !begin(&nsys, path, err);
     nsys_import_gpu(&nsys);
     nsys_import_host(&nsys);
+    nsys_import_nccl(&nsys);
     if (!nsys.assembly.parts.count)
         nsys_part(&nsys, UNKNOWN);
     nsys_import_objects(&nsys);

@@ -57,4 +57,5 @@ static inline int64_t nsys_thread(int64_t global)
 /* The steps, in their order. */
 void nsys_import_gpu(struct nsys *nsys);
 void nsys_import_host(struct nsys *nsys);
+void nsys_import_nccl(struct nsys *nsys);
 void nsys_import_objects(struct nsys *nsys);

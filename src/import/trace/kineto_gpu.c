@@ -68,8 +68,10 @@ static void take_kernel(struct part *part, const struct trace_event *event, int6
     kernel.dynamic_shared = whole(event, "shared memory");
     kernel.static_shared = min64(kernel.dynamic_shared, 0);
     kernel.occupancy = number_real(object_arg(event->object, "theoretical occupancy %")) / 100;
-    if (object_arg(event->object, "Collective name"))
+    if (object_arg(event->object, "Collective name")) {
         read_collective(part, event->object, &list);
+        kineto_take_collective(part, event->object, &kernel);
+    }
     part_add(part, ROW_KERNEL, &kernel, &list);
 }
 

@@ -5,6 +5,7 @@
 #include "profile/progress.h"
 
 #define MOST_FORMS (1 << 26)
+#define LOOSE_NUMBER INT64_MIN /* Of a communicator that has no id, and so no peers. */
 #define MOST_OF_NODE 4096
 
 struct captured {
@@ -39,7 +40,7 @@ static void add_draft(struct reading *reading, struct draft draft, struct turn_f
     if (form.operation >= COLLECTIVE_OPERATION_COUNT || form.operation < UNKNOWN ||
         reading->forms.count == MOST_FORMS)
         return;
-    if (form.member != NAMED_MEMBER && reading->list->members.at[form.member].row.id == UNKNOWN &&
+    if (!form.name && reading->list->members.at[form.member].row.id == UNKNOWN &&
         operation_ends_together(form.operation)) {
         form.member = NAMED_MEMBER;
         draft.sequence = draft.ordinal = UNKNOWN;
@@ -132,6 +133,9 @@ static void see_kernel(struct reading *reading, const struct kernel_row *kernel)
 {
     int64_t node = kernel->node == UNKNOWN ? UNKNOWN : idmap_get(&reading->by_node, kernel->node),
             ride = idmap_get(&reading->carriers.by_correlation, kernel->correlation);
+    bool is_named = reading->by_name && reading->finder->named[kernel->name],
+         is_loose = !is_named && reading->finder->loose && reading->finder->loose[kernel->name] &&
+                    !work_has_flag(AS_WORK(kernel), WORK_UNFINISHED);
     reading->list->last_work = max64(reading->list->last_work, kernel->end);
     if (node != UNKNOWN) {
         add_replayed(reading, kernel, node);
@@ -139,9 +143,11 @@ static void see_kernel(struct reading *reading, const struct kernel_row *kernel)
         reading->carriers.rides.at[ride].ran = draft_of_kernel(reading, kernel);
         reading->carriers.rides.at[ride].row.context = kernel->context;
         reading->carriers.rides.at[ride].row.stream = kernel->stream;
-    } else if (reading->by_name && reading->finder->named[kernel->name]) {
+    } else if (is_named || is_loose) {
         struct draft draft = draft_of_kernel(reading, kernel);
         struct turn_form form = named_form(kernel->name, UNKNOWN, kernel->range, kernel->stack);
+        form.member = is_loose ? member_of(reading, LOOSE_NUMBER) : NAMED_MEMBER;
+        draft.turn.state = is_loose && draft.turn.state == TURN_DOUBTFUL ? TURN_UNTIMED : draft.turn.state;
         form.context = kernel->context;
         form.stream = kernel->stream;
         draft.order[1] = draft.turn.state == TURN_TIMED ? draft.turn.start : INT64_MAX - MOST_FORMS;
@@ -271,7 +277,7 @@ struct drafts drafts_read(struct turns *list, const struct collective_finder *fi
         scan_process(finder->profile, process, beside);
         reading.beside = NULL;
     }
-    if (has_rows || reading.by_name)
+    if (has_rows || reading.by_name || finder->loose)
         scan_work(&reading);
     if (has_rows)
         scan_kinds(&reading, KIND_BIT(ROW_COLLECTIVE), see_calls);

@@ -18,6 +18,7 @@ static int by_rank_and_time(const void *a, const void *b)
 {
     const struct process *x = (*(struct turns *const *)a)->process, *y = (*(struct turns *const *)b)->process;
     int order = compare64(x->info.rank, y->info.rank);
+    order = order ? order : x->info.rank == UNKNOWN ? compare64(x->info.pid, y->info.pid) : 0;
     order = order ? order : compare64(x->first_time, y->first_time);
     return order ? order : compare64((int64_t)x->number, (int64_t)y->number);
 }
@@ -68,13 +69,14 @@ static void seat_members(struct matching *matching, struct grouping *grouping, s
     }
 }
 
-/* Frameworks number the members of a group in the order of the job's ranks. */
+/* Frameworks number the members of a group in the order of the job's ranks, and launchers start them in that
+ * order. */
 static void guess_ranks(struct group *group)
 {
     if (group->id == UNKNOWN || (group->ranks != UNKNOWN && group->ranks != (int64_t)group->seats.count))
         return;
     vec_each (seat, &group->seats)
-        if (seat_rank(*seat) == UNKNOWN && seat->list->process->info.rank != UNKNOWN)
+        if (seat_rank(*seat) == UNKNOWN)
             seat->list->members.at[seat->member].row.rank = seat - group->seats.at;
 }
 
@@ -185,7 +187,9 @@ static void list_process(void *context, UNUSED size_t worker, size_t number)
 struct matching matching_of_all(const struct profile *profile, struct turns_options options)
 {
     struct listing listing = {matching_new(profile), named_finder(profile), options};
-    if (named_finds_any(&listing.finder)) {
+    if (options.with_loose)
+        named_add_loose(&listing.finder);
+    if (profile->processes.count && named_finds_any(&listing.finder)) {
         listing.options.most /= profile->processes.count;
         parallel_for(profile->processes.count, split_workers(profile), list_process, &listing);
     }

@@ -75,8 +75,19 @@ struct collective_finder named_finder_of(const struct profile *profile, int64_t 
     return finder;
 }
 
+void named_add_loose(struct collective_finder *finder)
+{
+    if (finder->named && finder->source == COLLECTIVES_MPI)
+        return;
+    finder->source = COLLECTIVES_KERNELS;
+    finder->loose = must_calloc(profile_string_count(finder->profile), sizeof(bool));
+    for (size_t id = 0; id < profile_string_count(finder->profile); id++)
+        finder->loose[id] = peers_of(profile_string(finder->profile, (int64_t)id)) != PEERS_NONE;
+}
+
 void named_free_finder(struct collective_finder *finder)
 {
     free(finder->named);
-    finder->named = NULL;
+    free(finder->loose);
+    finder->named = finder->loose = NULL;
 }

@@ -11,6 +11,7 @@ struct turns_options {
     /* If not NULL, another scan of the process, which is done in the same pass where that can be. It must
      * name its columns, and ask for all kernels and ranges. */
     const struct scan *beside;
+    bool with_loose; /* For matching_of_all: see named.h. */
 };
 
 void turns_list(struct turns *list, const struct collective_finder *finder, const struct process *process,

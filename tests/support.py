@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -190,6 +191,14 @@ class Profiling:
         select.select([self.program], [], [], 120)
         os.close(self.program)
         return subprocess.CompletedProcess(self.launcher.args, self.launcher.returncode, stdout, stderr)
+
+
+def interpreter(minor):
+    """The system's, or that of `./setup --all`."""
+    if sys.version_info.minor == minor:
+        return sys.executable
+    found = shutil.which(f"python3.{minor}", path=f"/usr/bin:{ROOT}/.tools/python3.{minor}/bin")
+    return found or pytest.skip(f"needs Python 3.{minor}")
 
 
 def python_with(package):

@@ -39,7 +39,7 @@ bool proc_status(pid_t pid, struct proc_status *status)
     FILE *file = proc_open(pid, "status");
     if (!file)
         return false;
-    *status = (struct proc_status){.state = 'X', .own_pid = pid};
+    *status = (struct proc_status){.state = 'X', .own_pid = pid, .own_thread = pid};
     for (char line[512]; fgets(line, sizeof line, file);) {
         if (text_starts(line, "State:\t"))
             status->state = line[strlen("State:\t")];
@@ -51,6 +51,8 @@ bool proc_status(pid_t pid, struct proc_status *status)
             status->tracer = number_in(line, 0);
         else if (text_starts(line, "NStgid:"))
             status->own_pid = number_in(line, LAST);
+        else if (text_starts(line, "NSpid:"))
+            status->own_thread = number_in(line, LAST);
         else if (text_starts(line, "Uid:"))
             status->uid = (uid_t)number_in(line, EFFECTIVE);
         else if (text_starts(line, "Gid:"))

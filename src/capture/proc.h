@@ -8,7 +8,7 @@ struct proc_status {
     char state;    /* R, S, D, T, t, Z... */
     pid_t process; /* That this thread belongs to. */
     pid_t parent, tracer;
-    pid_t own_pid; /* As it knows itself, in its pid namespace. */
+    pid_t own_pid, own_thread; /* As it knows itself, in its pid namespace. */
     uid_t uid;
     gid_t gid;
     bool strict_seccomp, shadow_stack;

@@ -26,6 +26,7 @@
     "out, or restart the process"
 #define GATE_RETURNS 1024
 #define WATCHER_SLOTS 32
+#define FOUND_CALLS_MOST 256
 
 enum command {
     COMMAND_PREPARE,  /* Take the settings and load CUPTI. REPLY_NOT_YET: done, but CUDA is still starting. */
@@ -33,6 +34,9 @@ enum command {
     COMMAND_DRAIN,    /* Flush, and say whether finalizing is worth a try. */
     COMMAND_FINALIZE, /* Every thread is at the gate: finalize if the GPU is idle in time, then open it. */
     COMMAND_SLEEP,    /* End the recording and stay subscribed. The light engine leaves altogether. */
+    COMMAND_QUESTION, /* REPLY_DONE if CUDA was running before the recording, and nothing was launched since.
+                       */
+    COMMAND_LOOK,     /* Record where each thread is, with the calls in `found`. */
 };
 
 enum reply {
@@ -66,6 +70,15 @@ struct gate {
     struct gate_return returns[GATE_RETURNS];
 };
 
+/* Calls of CUDA and NCCL that warpspy has found on threads' stacks. */
+struct found_calls {
+    uint32_t count;
+    struct found_call {
+        int32_t thread; /* In the process's own namespace. */
+        char function[60];
+    } calls[FOUND_CALLS_MOST];
+};
+
 struct control {
     _Atomic uint64_t magic;           /* Set last. */
     int64_t pid;                      /* In its own namespace. A forked child has its parent's block. */
@@ -78,6 +91,7 @@ struct control {
     struct error message;
     char recording[PATH_MAX];
     struct gate gate;
+    struct found_calls found;
 };
 
 #define CONTROL_MAGIC (UINT64_C(0x6c72746379707377) + sizeof(struct control)) /* Changes with the layout. */

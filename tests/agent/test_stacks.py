@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, not_sanitized, profile, report, scripted, standin, warpspy
+from support import ROOT, interpreter, not_sanitized, profile, report, scripted, standin, warpspy
 
 SCRIPT = """\
 import ctypes, sys, threading
@@ -35,14 +35,6 @@ worker.join()
 for number in range(20):
     exec(compile("\\n" * number + "cuda.cuCtxSynchronize()", "made.py", "exec"))
 """
-
-
-def interpreter(minor):
-    """The system's, or that of `./setup --all`."""
-    if sys.version_info.minor == minor:
-        return sys.executable
-    found = shutil.which(f"python3.{minor}", path=f"/usr/bin:{ROOT}/.tools/python3.{minor}/bin")
-    return found or pytest.skip(f"needs Python 3.{minor}")
 
 
 def profile_script(python, *options):

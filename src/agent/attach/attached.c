@@ -24,6 +24,7 @@
 #define FINALIZE_RESERVE_NS (40 * NS_PER_MS)
 #define POLL_NS (500 * NS_PER_US)
 
+static bool late;
 static bool work_may_be_unseen; /* CUPTI has no record of some that was queued since it started. */
 
 bool attached_has_context(void)
@@ -70,7 +71,7 @@ enum reply attached_start(const struct settings *settings, bool in_cuda_start, b
     drain_end();
     if (reply != REPLY_DONE)
         return reply;
-    bool late = !in_cuda_start && (settings->light || may_have_missed_work());
+    late = !in_cuda_start && (settings->light || may_have_missed_work());
     record_fact("late_start", late ? "yes" : "no");
     if (late)
         record_notice(
@@ -83,6 +84,11 @@ enum reply attached_start(const struct settings *settings, bool in_cuda_start, b
                 ? ". NVTX ranges in domains, such as NCCL's and JAX's, cannot be seen after an attach"
                 : ". NVTX ranges cannot be seen after an attach, but for plain ones with --ops");
     return REPLY_DONE;
+}
+
+bool attached_may_be_stuck(void)
+{
+    return late && window_is_open() && !agent.has_launched;
 }
 
 static bool no_capture(struct error *err)

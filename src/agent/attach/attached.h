@@ -16,3 +16,5 @@ bool attached_close_window(struct error *err);
 bool attached_finalize(struct error *err);
 /* Ends the session and leaves CUPTI in. */
 void attached_sleep(void);
+/* CUDA was running before this session, and nothing has been launched since. */
+bool attached_may_be_stuck(void);

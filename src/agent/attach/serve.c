@@ -8,6 +8,7 @@
 #include "agent/session/session_file.h"
 #include "agent/session/thread.h"
 #include "agent/session/worker.h"
+#include "agent/stacks/whereabouts.h"
 #include "base/clock.h"
 
 #include <fcntl.h>
@@ -127,6 +128,10 @@ static enum reply obey(enum command command, struct error *err)
         reply = start(err);
     } else if (command == COMMAND_DRAIN) {
         reply = attached_close_window(err) ? REPLY_DONE : REPLY_NOT_YET;
+    } else if (command == COMMAND_QUESTION) {
+        reply = ours && attached_may_be_stuck() ? REPLY_DONE : REPLY_NOT_YET;
+    } else if (command == COMMAND_LOOK) {
+        whereabouts_look(&block->found);
     } else if (command == COMMAND_FINALIZE) {
         reply = attached_finalize(err) ? REPLY_DONE : REPLY_NOT_YET;
         ours &= reply != REPLY_DONE;

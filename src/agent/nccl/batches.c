@@ -247,12 +247,11 @@ void batches_show_call(const struct thread *thread, const char *function)
     pthread_mutex_unlock(&lock);
 }
 
-const char *batches_call_of(int64_t thread)
+void batches_each_call(void (*visit)(int64_t thread, const char *function))
 {
-    const char *function = NULL;
     pthread_mutex_lock(&lock);
     for (const struct batch *batch = recent; batch < recent + RECENT; batch++)
-        function = batch->thread == thread && batch->function ? batch->function : function;
+        if (batch->function)
+            visit(batch->thread, batch->function);
     pthread_mutex_unlock(&lock);
-    return function;
 }

@@ -29,5 +29,5 @@ void batches_capture(struct thread *thread, uint64_t key);
 int64_t batches_issued(void);
 /* For a wrapper of a call that may block, and again with NULL when that returns. */
 void batches_show_call(const struct thread *thread, const char *function);
-/* The function that was shown for that thread, or NULL. */
-const char *batches_call_of(int64_t thread);
+/* Visits the threads that are inside a wrapper, with collectives that they have issued. */
+void batches_each_call(void (*visit)(int64_t thread, const char *function));

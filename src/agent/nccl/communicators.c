@@ -13,7 +13,7 @@ static struct communicator {
     const void *handle; /* NULL until a wrapper has seen it. */
     uint64_t id;        /* NCCL's, or 0. */
     CUcontext context;
-    struct communicator_row row; /* Its number is 0 until it is first used. */
+    struct communicator_row row; /* Its number is 0 until it is recorded. */
     bool whole;                  /* No operation has been missed. */
     bool asked, changed;
     int64_t collectives;
@@ -105,8 +105,17 @@ static void record_changes(struct communicator *communicator)
     }
 }
 
-void communicators_add(struct thread *thread, const void *handle, uint64_t id, int64_t surrogate, int rank,
-                       int ranks)
+static void introduce(struct communicator *communicator)
+{
+    if (!communicator->row.number) {
+        communicator->row.number = ++last_number;
+        communicator->changed = true;
+    }
+    record_changes(communicator);
+}
+
+void communicators_add(struct thread *thread, const void *handle, uint64_t id, int64_t surrogate,
+                       bool surrogate_lasts, int rank, int ranks)
 {
     CUcontext context = communicators_context(thread);
     pthread_mutex_lock(&lock);
@@ -118,6 +127,8 @@ void communicators_add(struct thread *thread, const void *handle, uint64_t id, i
         added->row = (struct communicator_row){0, id ? (int64_t)id : surrogate, rank, ranks, 0};
         added->whole = added->asked = true;
     }
+    if (added && (id || surrogate_lasts))
+        introduce(added);
     pthread_mutex_unlock(&lock);
 }
 
@@ -211,12 +222,8 @@ int64_t communicators_count(struct thread *thread, const struct nccl_call *call,
     struct communicator *communicator = find_and_lock(thread, call);
     if (communicator) {
         int64_t *counter = counter_of(communicator, call);
-        if (!communicator->row.number) {
-            communicator->row.number = ++last_number;
-            communicator->changed = true;
-        }
         set_id(communicator, call->id);
-        record_changes(communicator);
+        introduce(communicator);
         row->communicator = communicator->row.number;
         row->ordinal = counter ? (*counter)++ : UNKNOWN;
         row->sequence = communicator->whole ? row->ordinal : UNKNOWN;

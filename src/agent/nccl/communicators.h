@@ -6,10 +6,10 @@
 /* For a new session. With `from_start`, it will see every communicator's first operation. */
 void communicators_reset(bool from_start);
 
-/* One has been made. `id` is NCCL's, or 0. In its absence `surrogate`, which all its ranks must work out
- * alike, serves; or UNKNOWN. */
-void communicators_add(struct thread *thread, const void *handle, uint64_t id, int64_t surrogate, int rank,
-                       int ranks);
+/* One has been made. `id` is NCCL's, or 0. In its absence `surrogate` serves, which all its ranks must work
+ * out alike. If NCCL is likely to tell the id later, nothing is recorded until then. */
+void communicators_add(struct thread *thread, const void *handle, uint64_t id, int64_t surrogate,
+                       bool surrogate_lasts, int rank, int ranks);
 /* By its handle or, without one, by its id and rank. */
 void communicators_remove(const void *handle, uint64_t id, int rank);
 void communicators_identify(const void *handle, uint64_t id);

@@ -8,7 +8,7 @@
 typedef int question(const void *handle, int *answer);
 
 static void *library;
-static int version;
+static _Atomic int version;
 static question *_Atomic ask_rank, *_Atomic ask_ranks;
 
 static void *symbol_in(void *handle, const char *name)
@@ -23,8 +23,8 @@ void *nccl_library_find(void)
 {
     if (!library && (library = library_hold(NCCL_LIBRARY))) {
         int (*get_version)(int *) = (int (*)(int *))symbol_in(library, "ncclGetVersion");
-        if (!get_version || get_version(&version) != NCCL_SUCCESS)
-            version = 0;
+        int told;
+        version = get_version && get_version(&told) == NCCL_SUCCESS ? told : 0;
         ask_rank = (question *)nccl_library_function("ncclCommUserRank");
         ask_ranks = (question *)nccl_library_function("ncclCommCount");
     }

@@ -154,6 +154,6 @@ void payloads_pop(const nvtxPayloadData_t *data, size_t count)
     if (thread && thread->nccl.wrapped)
         thread->nccl.call.id = id;
     else if (thread)
-        communicators_add(thread, NULL, id, UNKNOWN, place.rank, place.ranks);
+        communicators_add(thread, NULL, id, UNKNOWN, false, place.rank, place.ranks);
     errno = host_errno;
 }

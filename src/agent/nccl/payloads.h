@@ -8,6 +8,8 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExtPayload.h>
 
+#define PAYLOADS_FIRST_WITH_IDS 22500 /* A version. */
+
 /* For a domain whose handle is its name, as ours are. */
 static inline bool payloads_are_in(nvtxDomainHandle_t domain)
 {

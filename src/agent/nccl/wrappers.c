@@ -156,7 +156,7 @@ static int made(struct thread *thread, int result, void **handle, const struct u
     int host_errno = errno;
     if (leave(thread) && (result == NCCL_SUCCESS || result == NCCL_IN_PROGRESS) && *handle)
         communicators_add(thread, *handle, thread->nccl.call.id, (int64_t)hash_bytes(token, sizeof *token, 0),
-                          rank, ranks);
+                          !payloads_heard || nccl_library_version() < PAYLOADS_FIRST_WITH_IDS, rank, ranks);
     errno = host_errno;
     return result;
 }

@@ -9,11 +9,11 @@
 #define LAST_MINOR_WITH_TRACED_HEADERS 12
 
 static const struct layout layouts[] = {
-    {10, 24, NONE, 24, 32, 96, NONE, NONE, 104, 112, 40, 120, NONE, 48, 72, 352, 816},
-    {11, 56, 8, 48, 32, 56, 69, 184, 112, 128, 72, 136, 168, 48, 72, 72, 848},
-    {12, 56, 0, 8, 0, 56, 70, 192, 112, 128, 68, 136, 176, 40, 56, 72, 312},
-    {13, 72, NONE, 8, 0, 56, 70, 200, 112, 128, 68, 136, 184, 40, 56, 72, 7600},
-    {14, 72, NONE, 8, 0, 56, 74, 208, 112, 128, 68, 136, 192, 40, 56, 80, 7600},
+    {10, 24, NONE, 24, 32, 96, NONE, NONE, 104, 112, 40, 120, NONE, 48, 72, 352, 816, 176},
+    {11, 56, 8, 48, 32, 56, 69, 184, 112, 128, 72, 136, 168, 48, 72, 72, 848, 152},
+    {12, 56, 0, 8, 0, 56, 70, 192, 112, 128, 68, 136, 176, 40, 56, 72, 312, 136},
+    {13, 72, NONE, 8, 0, 56, 70, 200, 112, 128, 68, 136, 184, 40, 56, 72, 7600, 152},
+    {14, 72, NONE, 8, 0, 56, 74, 208, 112, 128, 68, 136, 192, 40, 56, 80, 7600, 152},
 };
 
 struct python python;
@@ -51,6 +51,8 @@ bool python_layout_find(struct error *err)
     }
     python.is_initialized = (int (*)(void))find("Py_IsInitialized");
     python.this_thread = (const char *(*)(void))find("PyGILState_GetThisThreadState");
+    python.main_interpreter = (const char *(*)(void))find("PyInterpreterState_Main");
+    python.first_thread = (const char *(*)(const char *))find("PyInterpreterState_ThreadHead");
     python.line_at = (int (*)(const char *, int))find("PyCode_Addr2Line");
     python.hash_string = python.layout ? find_hash("PyUnicode_Type") : NULL;
     python.hash_bytes = python.layout ? find_hash("PyBytes_Type") : NULL;

@@ -23,6 +23,7 @@ struct layout {
     int ascii_text, compact_text;
     int locals;
     int collecting; /* In the interpreter: whether its garbage collector is at work. */
+    int pthread;    /* In a thread's state. */
 };
 
 typedef int64_t hash_function(const char *object);
@@ -31,6 +32,8 @@ struct python {
     const struct layout *layout;
     int (*is_initialized)(void);
     const char *(*this_thread)(void);
+    const char *(*main_interpreter)(void);
+    const char *(*first_thread)(const char *interpreter);
     int (*line_at)(const char *code, int offset);
     hash_function *hash_string, *hash_bytes;
     const void *code_type, *list_type;

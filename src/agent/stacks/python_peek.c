@@ -4,6 +4,7 @@
 #include "agent/stacks/python_layout.h"
 #include "agent/stacks/stack_key.h"
 
+#include <pthread.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,7 +13,10 @@
 #define OBJECT_TYPE 8
 #define OBJECT_SIZE 16
 #define BYTES_TEXT 32
+#define THREAD_NEXT 8
 #define THREAD_INTERPRETER 16
+#define MOST_THREADS 4096
+#define PTHREAD_BYTES 1024 /* These hold its id. */
 #define MOST_LINE_TABLE (1 << 18)
 
 struct position {
@@ -154,9 +158,36 @@ static int64_t record_stack(const char *thread_state)
 
 int64_t python_peek_stack(const char *thread_state)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     int64_t stack = record_stack(thread_state);
+    pthread_mutex_unlock(&lock);
     if (!stack || !is_collecting(thread_state))
         return stack;
     return record_frame(&(struct frame_row){0, stack, FRAME_NATIVE, record_string("garbage collection"), 0,
                                             UNKNOWN, UNKNOWN});
+}
+
+/* libc is asked about a copy, since the thread may be gone. Linux makes a thread's clock from its id. */
+static int64_t id_of(const char *thread_state)
+{
+    _Alignas(64) char copy[PTHREAD_BYTES];
+    clockid_t clock;
+    return peek(copy, peek_pointer(thread_state, python.layout->pthread), sizeof copy) &&
+                   pthread_getcpuclockid((pthread_t)copy, &clock) == 0
+               ? ~(clock >> 3)
+               : UNKNOWN;
+}
+
+void python_peek_threads(void (*visit)(int64_t thread, int64_t stack))
+{
+    const char *interpreter =
+        python.first_thread && python.is_initialized() ? python.main_interpreter() : NULL;
+    const char *state = interpreter ? python.first_thread(interpreter) : NULL;
+    for (int left = MOST_THREADS; left && peek_pointer(state, THREAD_INTERPRETER) == interpreter && state;
+         left--, state = peek_pointer(state, THREAD_NEXT)) {
+        int64_t id = id_of(state), stack = id > 0 ? python_peek_stack(state) : 0;
+        if (stack)
+            visit(id, stack);
+    }
 }

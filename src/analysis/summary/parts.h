@@ -20,6 +20,9 @@ void parts_replays(const struct totals *totals, struct report *report, size_t ro
 /* unfinished.c */
 void parts_unfinished(const struct totals *totals, struct report *report);
 
+/* whereabouts.c */
+void parts_whereabouts(const struct profile *profile, struct report *report);
+
 /* calls.c */
 void parts_calls(const struct totals *totals, struct report *report, size_t rows);
 /* The calls that failed, and those that never returned. */

@@ -121,6 +121,7 @@ static bool build(const struct profile *profile, struct report *report, struct e
     outline_add_tables(&measures.outline, report);
     parts_snapshot(profile, report);
     parts_since_start(profile, report);
+    parts_whereabouts(profile, report);
     counter_tables_summary(profile, report);
     parts_note_api_mode(profile, report);
     parts_note_left_out(profile, report);

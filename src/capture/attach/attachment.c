@@ -5,6 +5,7 @@
 #include "capture/attach/hold.h"
 #include "capture/attach/inject.h"
 #include "capture/attach/precheck.h"
+#include "capture/attach/survey.h"
 #include "capture/install.h"
 #include "format/recovery.h"
 #include "format/segment.h"
@@ -24,6 +25,7 @@
 #define RESPITE_NS (50 * NS_PER_MS)      /* Between holds. */
 #define LEAST_RESPITE_NS (5 * NS_PER_MS) /* Between tries to start. */
 #define MOST_RESPITE_NS (500 * NS_PER_MS)
+#define SURVEY_AFTER_NS (500 * NS_PER_MS)
 #define FOLD_WAIT_NS (3 * NS_PER_S)
 
 static struct gate *gate_of(const struct attachment *attachment)
@@ -159,8 +161,10 @@ static bool begin_with(struct attachment *attachment, struct settings settings, 
 {
     attachment->light = settings.light;
     if (reach(attachment, &settings, err) && start(attachment, &settings, err) &&
-        find_recording(attachment, folder, err))
+        find_recording(attachment, folder, err)) {
+        attachment->survey_at = clock_steady() + SURVEY_AFTER_NS;
         return true;
+    }
     channel_close(&attachment->channel);
     stage_close(attachment->stage);
     attachment->stage = NULL;
@@ -201,8 +205,26 @@ bool attachment_begin(struct attachment *attachment, pid_t pid, const struct att
            is_bounded(attachment, settings.keeper, err);
 }
 
+/* The agent sees no call that began before it came. */
+static void survey_if_stuck(struct attachment *attachment)
+{
+    struct channel *channel = &attachment->channel;
+    struct error unused;
+    attachment->survey_at = 0;
+    if (channel_ask(channel, COMMAND_QUESTION, ANSWER_NS, &unused) != REPLY_DONE)
+        return;
+    channel->block->found.count = 0;
+    if (precheck_ptrace(attachment->pid, &unused))
+        attachment->borrowed_ns =
+            max64(attachment->borrowed_ns,
+                  survey_calls(attachment->pid, gate_of(attachment), &channel->block->found));
+    channel_ask(channel, COMMAND_LOOK, ANSWER_NS, &unused);
+}
+
 bool attachment_tend(struct attachment *attachment)
 {
+    if (attachment->survey_at && clock_steady() >= attachment->survey_at)
+        survey_if_stuck(attachment);
     if (attachment->stage)
         stage_copy_news(attachment->stage);
     return channel_alive(&attachment->channel);

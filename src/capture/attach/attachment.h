@@ -32,7 +32,8 @@ struct attachment {
     char *recording;
     bool has_stacks, light;
     struct error other_engine; /* Why that runs; empty if it does not. */
-    int64_t borrowed_ns;       /* How long the injection kept a thread. */
+    int64_t borrowed_ns;       /* The longest that the injection or a survey kept a thread. */
+    int64_t survey_at;         /* On the steady clock; 0 once that is done. */
 };
 
 /* On failure there is nothing to free, and `err` gives the reason as a clause about "it". */

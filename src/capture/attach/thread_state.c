@@ -184,3 +184,22 @@ struct thread_state thread_state_of(struct image *image, pid_t thread, const mac
     vec_free(&stack.frames);
     return state;
 }
+
+addresses thread_state_library_frames(struct image *image, pid_t thread, const machine_regs *regs)
+{
+    struct stack stack = {image};
+    addresses inside = {0};
+    bool complete = unwind(&stack, thread, regs), is_theirs = false;
+    for (size_t i = stack.frames.count; i-- > 0;) {
+        const struct frame *frame = &stack.frames.at[i];
+        const struct mapping *mapping = proc_mapping_at(&image->mappings, frame->pc);
+        if (frame->kind != CODE_CUDA && !(mapping && text_starts(text_basename(mapping->path), "libnccl")))
+            continue;
+        is_theirs |=
+            !inside.count && complete && i + 1 < stack.frames.count && only_start_a_thread(&stack, i + 1);
+        vec_push(&inside, frame->pc);
+    }
+    inside.count = is_theirs ? 0 : inside.count;
+    vec_free(&stack.frames);
+    return inside;
+}

@@ -13,3 +13,7 @@ struct thread_state {
 };
 
 struct thread_state thread_state_of(struct image *image, pid_t thread, const machine_regs *regs);
+
+typedef VEC(uint64_t) addresses;
+/* Those of its frames that are in CUDA or NCCL, outermost first. None for a thread that they started. */
+addresses thread_state_library_frames(struct image *image, pid_t thread, const machine_regs *regs);

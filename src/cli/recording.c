@@ -37,6 +37,7 @@ const struct option_group recording_group = {
          "sample"},
         {"unified-memory", 0, "on|off",
          "migrations and page faults, where the system has them (default: on)"},
+        {"collectives", 0, "on|off", "NCCL's operations, with their sizes and communicators (default: on)"},
         {"stacks", 0, NULL, "tie GPU work to the Python line, or else the native code, that issued it"},
         {"stack-frames", 0, "python|native|all", "the same, with only these frames"},
         {"ops", 0, NULL, "the same, and to PyTorch's operators, shapes, modules and tensors"},

@@ -35,6 +35,7 @@ enum stack_mode { STACKS_NONE, STACKS_AUTO, STACKS_PYTHON, STACKS_NATIVE, STACKS
     CHOICE(gpu, GPU_TRACE, 1, "off", "on") \
     CHOICE(graphs, GRAPHS, GRAPHS_BY_NODE, "nodes", "sample") \
     CHOICE(nvtx, NVTX, 1, "off", "on") \
+    CHOICE(collectives, COLLECTIVES, 1, "off", "on") \
     CHOICE(from_start, PROFILE_FROM_START, 1, "off", "on") \
     CHOICE(concurrent, CONCURRENT_KERNELS, 1, "off", "on") \
     CHOICE(unified, UNIFIED_MEMORY, 1, "off", "on") \

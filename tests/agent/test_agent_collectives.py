@@ -218,6 +218,11 @@ def test_an_unknown_version_is_left_alone():
     assert warnings() == ["collectives are missing, since this is NCCL 3.0.1, and 2.10 to 2.x are known"]
 
 
+def test_they_can_be_switched_off():
+    _, summary = record("comm=world,0,4 nccl=all_reduce,1K sync", "--collectives", "off")
+    assert collectives() == communicators() == [] and len(summary["kernels"]) == 1 and not warnings()
+
+
 def test_a_plugin_of_the_user_s_own_keeps_working():
     plugin = {"NCCL_PROFILER_PLUGIN": STANDIN / "libnccl_plugin.so"}
     done, _ = record("comm=world,1,4 repeat=7 { nccl=all_reduce,1K } sync comm_destroy", env=plugin)

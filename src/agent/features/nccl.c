@@ -95,9 +95,9 @@ static bool start(void)
     payloads_first_heard = look;
     loads_seen = 0;
     announced = false;
-    batches_followed = true;
+    batches_followed = agent.settings.collectives;
     look();
-    return true;
+    return agent.settings.collectives;
 }
 
 static void tick(void)

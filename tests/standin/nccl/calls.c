@@ -103,6 +103,12 @@ int ncclGetVersion(int *number)
     return NCCL_SUCCESS;
 }
 
+int ncclGetUniqueId(unique_id *id)
+{
+    *id = (unique_id){"unique"};
+    return NCCL_SUCCESS;
+}
+
 static int init(comm_t *made, int ranks, const unique_id *id, int rank, bool blocking)
 {
     comm_t comm = *made = calloc(1, sizeof *comm);

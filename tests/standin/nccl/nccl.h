@@ -18,6 +18,7 @@ struct nccl_config {
 };
 
 int ncclGetVersion(int *version);
+int ncclGetUniqueId(unique_id *id);
 int ncclCommInitRank(comm_t *comm, int ranks, unique_id id, int rank);
 int ncclCommInitRankConfig(comm_t *comm, int ranks, unique_id id, int rank, struct nccl_config *config);
 int ncclCommDestroy(comm_t comm);

@@ -300,6 +300,15 @@ def test_a_communicator_and_a_graph_that_are_made_after_an_attach_are_whole(engi
 
 
 @not_sanitized
+def test_an_nccl_that_is_loaded_after_an_attach_is_found():
+    with target("until=go comm=world,1,2 until=stop { nccl=reduce,1K sync }") as job:
+        with Beside("attach", job.pid, "--light", "-d", "0", "-o", "profile") as command:
+            command.await_saying("recording process")
+            Path("go").touch()
+            eventually(lambda: communicators() == [(id_of("world"), 1, 2)])
+
+
+@not_sanitized
 def test_an_old_nccl_has_no_id_after_an_attach():
     attached_for(EVERY, [], "comm=world,2,4", nccl_version=OLD)
     assert collectives("ordinal") == EVERY_ROW and communicators() == [(None, 2, 4)]

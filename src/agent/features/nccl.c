@@ -13,6 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define TICKS_PER_LOOK 10
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool announced;
 static bool will_be_heard; /* NCCL will tell of itself when it is first called. */
@@ -100,9 +102,11 @@ static bool start(void)
     return agent.settings.collectives;
 }
 
+/* Seldom, since a child that is forked during a look inherits a lock of the loader's. */
 static void tick(void)
 {
-    if (announced || !will_be_heard)
+    static unsigned ticks;
+    if ((announced || !will_be_heard) && ++ticks % TICKS_PER_LOOK == 0)
         look();
 }
 

@@ -58,7 +58,7 @@ void payloads_reset(void)
 static const struct schema *schema_of(const nvtxPayloadData_t *data)
 {
     static const struct schema unread;
-    return data && data->payload && data->schemaId - FIRST_SCHEMA < COUNT_OF(schemas)
+    return data->payload && data->schemaId - FIRST_SCHEMA < COUNT_OF(schemas)
                ? &schemas[data->schemaId - FIRST_SCHEMA]
                : &unread;
 }
@@ -121,6 +121,8 @@ static void on_push(struct thread *thread, const nvtxEventAttributes_t *event)
     bool has_one = event && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 == 1;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): NVTX passes it as a number. */
     const nvtxPayloadData_t *data = has_one ? (const void *)(uintptr_t)event->payload.ullValue : NULL;
+    if (!data)
+        return;
     const struct schema *schema = schema_of(data);
     if (schema->meaning == ISSUES) {
         struct nccl_call call = read_call(schema, data);
@@ -148,7 +150,7 @@ void payloads_pop(const nvtxPayloadData_t *data, size_t count)
 {
     int host_errno = errno;
     struct place place = {0};
-    enum meaning meaning = count == 1 ? schema_of(data)->meaning : UNREAD;
+    enum meaning meaning = data && count == 1 ? schema_of(data)->meaning : UNREAD;
     uint64_t id = meaning == MAKES || meaning == DERIVES ? read_place(data, &place) : 0;
     struct thread *thread = id && batches_followed ? thread_self() : NULL;
     if (thread && thread->nccl.wrapped)

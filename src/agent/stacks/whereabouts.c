@@ -44,7 +44,9 @@ static struct whereabouts_row *row_of(int64_t thread)
 static bool can_read_python(void)
 {
     struct error err;
-    if (python_is != UNTRIED || !python_layout_present())
+    if (python_is == UNTRIED && !python_layout_present())
+        python_is = UNREADABLE;
+    if (python_is != UNTRIED)
         return python_is == READABLE;
     bool readable = (stacks_have_python() || python_layout_find(&err)) &&
                     (python_peek_works() || error_set(&err, "the system refuses process_vm_readv"));

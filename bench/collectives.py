@@ -1,5 +1,5 @@
-"""Time that recording adds to each collective, against `--collectives off`. No data moves: on the stand-in, and
-with a GPU also on PyTorch's NCCL, or that in the folder NCCL_FOLDER, with a communicator of one rank."""
+"""Time that recording adds to each collective, against `--collectives off`. No data moves: it runs on the
+stand-in, and with a GPU also on one rank of PyTorch's NCCL, or of that in the folder NCCL_FOLDER."""
 
 import importlib.util
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 import peers
 
 STANDIN = peers.BUILD / "standin"
+WORKLOAD = str(peers.BUILD / "bench" / "collective_cost")
 CALLS = 3 * 151 * 200
 
 
@@ -29,7 +30,7 @@ def measure(options: str, ranks: int, env: dict[str, str]) -> dict[str, float]:
         profile = Path(scratch) / "profile"
         command = [
             *peers.prefix(f"warpspy {options}", profile),
-            peers.BUILD / "bench/collective_cost",
+            WORKLOAD,
             str(ranks),
         ]
         done = subprocess.run(command, env={**os.environ, **env}, capture_output=True, check=True)

@@ -1,4 +1,4 @@
-"""Real NCCL, with three ranks on one GPU. What was recorded is checked against NCCL's own log of its calls."""
+"""Real NCCL, with three ranks on one GPU. Recordings are checked against NCCL's own log of its calls."""
 
 import contextlib
 import json
@@ -14,7 +14,9 @@ from support import SCRIPTS, STANDIN, WARPSPY, environment, eventually, python_w
 
 JOB = SCRIPTS / "collectives_job.py"
 RANKS = range(3)
-CALL = re.compile(r"(\w+): opCount .* count (\d+) datatype (\d+) op \d+ root (\d+) comm (\w+) \[nranks=(\d+)\]")
+CALL = re.compile(
+    r"(\w+): opCount .* count (\d+) datatype (\d+) op \d+ root (\d+) comm (\w+) \[nranks=(\d+)\]"
+)
 TYPES = [("int8", 1), ("uint8", 1), ("int32", 4), ("uint32", 4), ("int64", 8), ("uint64", 8)]
 TYPES += [("float16", 2), ("float32", 4), ("float64", 8), ("bfloat16", 2)]
 PLANTED = {
@@ -29,7 +31,9 @@ HANGS = ["never_issued", "different", "stuck_kernel", "died", "all_inside"]
 
 
 def lines_of(mark):
-    return {number for number, line in enumerate(JOB.read_text().splitlines(), 1) if line.endswith(f"# {mark}")}
+    return {
+        number for number, line in enumerate(JOB.read_text().splitlines(), 1) if line.endswith(f"# {mark}")
+    }
 
 
 def pids():
@@ -85,7 +89,8 @@ def logged(path):
 
 def recorded(rank, folder):
     query = f"""SELECT operation, bytes, datatype, coalesce(peer, 0),
-        (SELECT max(ranks) FROM communicator WHERE process = c.process AND number = c.communicator), communicator
+        (SELECT max(ranks) FROM communicator WHERE process = c.process AND number = c.communicator),
+        communicator
         FROM collective c WHERE process = (SELECT process FROM process WHERE rank = {rank}) ORDER BY time"""
     return numbered(sql(query, folder))
 
@@ -107,7 +112,8 @@ def assert_exact(folder, log):
     assert sql("SELECT * FROM loss", folder) == []
     rows = report(folder, view="collectives")["collectives"]
     pairs = [row for row in rows if row["ranks"] == 2]
-    assert sorted(row["bytes"] for row in pairs) == [24000, 24004] and len({row["calls"] for row in pairs}) == 1
+    assert sorted(row["bytes"] for row in pairs) == [24000, 24004]
+    assert len({row["calls"] for row in pairs}) == 1
 
 
 @pytest.mark.parametrize("engine", [[], ["--light"]], ids=["cupti", "light"])
@@ -121,7 +127,9 @@ def test_launched(engine):
     if int(version.split(".")[1]) >= 27:  # The first to take this plugin.
         told = re.findall(r"plugin (\S+) (\d+) (\d+) [1-9]", Path("out").read_text())
         assert len(told) == 7
-        assert {tuple(map(int, each)) for each in told} <= set(sql("SELECT id, rank, ranks FROM communicator"))
+        assert {tuple(map(int, each)) for each in told} <= set(
+            sql("SELECT id, rank, ranks FROM communicator")
+        )
 
 
 def test_attached():

@@ -1,9 +1,8 @@
 """collectives_job.py MODE [RANKS]: starts ranks that share one GPU, in the current folder.
 
 Each rank touches `ready.RANK` once it is set up. In the mode `rounds` it then does the same work whenever
-`go.N` appears, touches `done.N.RANK`, and ends at `stop`. NCCL logs each call that it gets to `nccl.RANK`, and
-`done.N.RANK` holds that round's part of the log. A planted hang ends by an alarm. With JOB_BACKEND=gloo, the job
-runs on the CPU."""
+`go.N` appears, and ends at `stop`. NCCL logs each call that it gets to `nccl.RANK`, and `done.N.RANK` gets
+that round's part of the log. A planted hang ends by an alarm. With JOB_BACKEND=gloo, it runs on the CPU."""
 
 import ctypes
 import datetime
@@ -21,7 +20,7 @@ PR_SET_PTRACER = 0x59616D61
 
 
 def launch():
-    # NCCL refuses two ranks on one GPU of one host. As hosts of their own, they talk through sockets on loopback.
+    # NCCL refuses two ranks on one GPU of one host. As hosts of their own, they use sockets on loopback.
     env = {"NCCL_SOCKET_IFNAME": "lo", "GLOO_SOCKET_IFNAME": "lo", "TORCH_NCCL_ASYNC_ERROR_HANDLING": "0"}
     env |= {f"NCCL_{transport}_DISABLE": "1" for transport in ("IB", "P2P", "SHM")}
     ranks = []

@@ -128,6 +128,21 @@ bool recording_close_log(struct summary_log *log)
     return false;
 }
 
+void recording_say_failure(UNUSED void *context, pid_t pid, const char *text)
+{
+    say("process %d: %s", pid, text);
+}
+
+int recording_status(const struct launch_result *result)
+{
+    if (result->outcome == LAUNCH_RAN)
+        return result->exit_status;
+    say("%s", result->problem.text);
+    if (result->outcome == LAUNCH_NOT_PROFILED)
+        return STATUS_NOT_PROFILED;
+    return result->outcome == LAUNCH_NOT_FOUND ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
 bool recording_has_failure(const struct profile *profile)
 {
     vec_each (process, &profile->processes)

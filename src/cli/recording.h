@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/folder.h"
+#include "capture/launch/request.h"
 #include "cli/args.h"
 #include "output/output.h"
 #include "profile/profile.h"
@@ -34,6 +35,10 @@ struct summary_log recording_log(const struct args *args);
 FILE *recording_open_log(struct summary_log *log);
 /* False, and says so, if it took an error. */
 bool recording_close_log(struct summary_log *log);
+/* A launch's `on_failure`, which says the text. */
+void recording_say_failure(void *context, pid_t pid, const char *text);
+/* The program's exit status; or, if it did not run, warpspy's own, after saying why. */
+int recording_status(const struct launch_result *result);
 /* Whether any process noted that something asked for was not collected. */
 bool recording_has_failure(const struct profile *profile);
 /* Prints the summary of a folder or a recording. False if something asked for is missing. */

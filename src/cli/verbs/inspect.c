@@ -59,11 +59,6 @@ static void set_first_run(const struct args *args, struct settings *settings)
                   "one rank cannot be run again by itself: put `warpspy inspect` in front of the launcher");
 }
 
-static void on_failure(UNUSED void *context, pid_t pid, const char *text)
-{
-    say("process %d: %s", pid, text);
-}
-
 static bool print(const char *path, struct summary_log *log, struct output_options options)
 {
     struct error err;
@@ -85,7 +80,7 @@ static int run(struct args *args)
     setup_apply(&setup, args);
     if (!args->operand_count)
         args_fail(args, "name a program to inspect, as in `warpspy inspect ./app`");
-    struct launch launch = {.command = args->operands, .on_failure = on_failure};
+    struct launch launch = {.command = args->operands, .on_failure = recording_say_failure};
     struct output_options options = reading_output_options(args);
     struct scopes wanted;
     struct folder folder;
@@ -104,15 +99,11 @@ static int run(struct args *args)
     bool recorded = result.outcome == LAUNCH_RAN && folder_count_recordings(&folder);
     if (recorded)
         result = reruns_make(&launch, result, folder.absolute, wanted.count ? &wanted : NULL, input);
-    else if (result.outcome != LAUNCH_RAN)
-        say("%s", result.problem.text);
-    else
+    else if (result.outcome == LAUNCH_RAN)
         say("nothing was recorded: %s", launch_why_empty(&result));
     setup_leave(&setup);
     signal(SIGPIPE, SIG_IGN);
-    int status = result.outcome == LAUNCH_RAN         ? result.exit_status
-                 : result.outcome == LAUNCH_NOT_FOUND ? STATUS_NOT_FOUND
-                                                      : STATUS_NOT_PROFILED;
+    int status = recording_status(&result);
     folder_finish(&folder, recorded);
     bool complete = recorded && print(folder.shown, &log, options) && !result.failed;
     complete &= recording_close_log(&log);

@@ -48,20 +48,6 @@ static void on_recording(void *context, pid_t pid, const char *recording)
     keeping_begin();
 }
 
-static void on_failure(void *context, pid_t pid, const char *text)
-{
-    (void)context;
-    say("process %d: %s", pid, text);
-}
-
-static int status_of_refusal(const struct launch_result *result)
-{
-    say("%s", result->problem.text);
-    if (result->outcome == LAUNCH_NOT_PROFILED)
-        return STATUS_NOT_PROFILED;
-    return result->outcome == LAUNCH_NOT_FOUND ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-}
-
 static bool summarise(const struct folder *folder, const struct launch_result *result,
                       struct summary_log *log, struct output_options options)
 {
@@ -89,8 +75,9 @@ static int run(struct args *args)
     setup_apply(&setup, args);
     if (!args->operand_count)
         args_fail(args, "name a program to profile, as in `warpspy ./app`");
-    struct launch launch = {
-        .command = args->operands, .annotate_mpi = args_get(args, "annotate-mpi"), .on_failure = on_failure};
+    struct launch launch = {.command = args->operands,
+                            .annotate_mpi = args_get(args, "annotate-mpi"),
+                            .on_failure = recording_say_failure};
     struct output_options options = reading_output_options(args);
     struct folder folder;
     catch_mistyped_verb(args);
@@ -108,7 +95,7 @@ static int run(struct args *args)
     keeping_end();
     setup_leave(&setup);
     signal(SIGPIPE, SIG_IGN);
-    int status = result.outcome == LAUNCH_RAN ? result.exit_status : status_of_refusal(&result);
+    int status = recording_status(&result);
     bool complete = !result.failed;
     if (folder_finish(&folder, status == STATUS_OK && complete) && result.outcome == LAUNCH_RAN)
         complete &= summarise(&folder, &result, &log, options);

@@ -3,7 +3,7 @@
 # against empty stand-ins for their old homes asks for those. src/agent/old_glibc.c has the rest.
 set(old_pthread_0 GLIBC_2.2.5 pthread_create pthread_detach pthread_join pthread_once pthread_sigmask
   pthread_key_create pthread_getspecific pthread_setspecific pthread_mutex_timedlock pthread_mutex_trylock
-  GLIBC_2.3.3 pthread_timedjoin_np GLIBC_2.12 pthread_setname_np)
+  pthread_getcpuclockid GLIBC_2.3.3 pthread_timedjoin_np GLIBC_2.12 pthread_setname_np)
 set(old_dl_2 GLIBC_2.2.5 dlopen dlsym dlclose dlerror dladdr GLIBC_2.3.3 dlinfo dladdr1)
 set(old_rt_1 GLIBC_2.3.3 timer_create timer_delete timer_settime)
 

@@ -20,3 +20,9 @@ int stat(const char *path,
 {
     return (int)syscall(SYS_newfstatat, AT_FDCWD, path, info, 0);
 }
+
+int lstat(const char *path,
+          struct stat *info) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+{
+    return (int)syscall(SYS_newfstatat, AT_FDCWD, path, info, AT_SYMLINK_NOFOLLOW);
+}

@@ -26,6 +26,11 @@ STANDIN = BUILD / "standin"
 # Other people's profiles and logs, which are not part of the project.
 REFERENCE = Path(os.environ.get("WARPSPY_REFERENCE", ROOT.parent / "shared"))
 
+# For scripts that launch on the stand-in: its `struct CUfunc_st`, with room for the members that stay zero.
+KERNEL_CLASS = """\
+class Kernel(ctypes.Structure):
+    _fields_ = [("name", ctypes.c_char_p), ("ns", ctypes.c_int64), ("rest", ctypes.c_int64 * 8)]"""
+
 _cache = BUILD / "CMakeCache.txt"
 SANITIZED = _cache.exists() and "WARPSPY_SANITIZE:STRING=\n" not in _cache.read_text()
 

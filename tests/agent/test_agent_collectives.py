@@ -179,7 +179,7 @@ def test_one_communicator_is_counted_once_whichever_way_it_is_called():
 @both_engines
 def test_threads_that_are_ranks_of_one_communicator(engine):
     record(
-        "threads=4 { comm=world,0,4 stream=1 repeat=300 { nccl=all_reduce,1K launch=k } stream_sync }",
+        "threads=4 { context comm=world,0,4 repeat=300 { nccl=all_reduce,1K launch=k } sync }",
         *engine,
     )
     assert carried() == [[1]] * 1200

@@ -7,7 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, interpreter, not_sanitized, profile, report, scripted, standin, warpspy
+from support import (
+    KERNEL_CLASS,
+    ROOT,
+    interpreter,
+    not_sanitized,
+    profile,
+    report,
+    scripted,
+    standin,
+    warpspy,
+)
 
 SCRIPT = """\
 import ctypes, sys, threading
@@ -119,11 +129,10 @@ build()
 def test_autograd_work_is_put_down_to_the_backward_call_whatever_other_threads_do(work, names):
     Path("site-packages/torch/autograd").mkdir(parents=True)
     Path("site-packages/torch/autograd/__init__.py").write_text("def backward(step):\n    step()\n")
-    script = """
+    script = f"""
 import torch.autograd
 libc = ctypes.CDLL(None)
-class Kernel(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("ns", ctypes.c_int64), ("faults", ctypes.c_bool)]
+{KERNEL_CLASS}
 kernel = Kernel(b"seed", 100)
 def wait(_):
     cuda.cuCtxSynchronize()

@@ -4,14 +4,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import Profiling, eventually, not_sanitized, profile, report, scripted, standin
+from support import KERNEL_CLASS, Profiling, eventually, not_sanitized, profile, report, scripted, standin
 
 WAITS = ["sync", "stream_sync", "event_record event_sync", "copy=DtoH,4"]
-POOL = """
+POOL = f"""
 import ctypes, multiprocessing, sys
 
-class Kernel(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("ns", ctypes.c_int64), ("faults", ctypes.c_bool)]
+{KERNEL_CLASS}
 
 def task(_):
     cuda, context, kernel = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), Kernel(b"k", 1000)

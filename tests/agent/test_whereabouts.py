@@ -8,6 +8,7 @@ import pytest
 from attaching import WITHOUT_PTRACE, Beside, target
 from support import (
     AGENT,
+    KERNEL_CLASS,
     Profiling,
     environment,
     eventually,
@@ -19,11 +20,10 @@ from support import (
     standin,
 )
 
-STUCK = """\
+STUCK = f"""\
 import ctypes, sys, threading
-from ctypes import byref, c_char_p, c_int64, c_void_p
-class Kernel(ctypes.Structure):
-    _fields_ = [("name", c_char_p), ("ns", c_int64), ("rest", c_int64 * 4)]
+from ctypes import byref, c_void_p
+{KERNEL_CLASS}
 cuda, context, done = ctypes.CDLL("libcuda.so.1"), c_void_p(), threading.Event()
 cuda.cuInit(0)
 cuda.cuDevicePrimaryCtxRetain(byref(context), 0)

@@ -114,7 +114,7 @@ def test_without_counters_the_command_that_would_tell_is_given():
 def test_with_counters_the_command_that_goes_deeper_is_given():
     (hint,) = explain(FIXTURES / "faults" / "strided_access-fixed.wspy")["findings"]
     *options, program, argument = shlex.split(hint["command"])
-    assert options == ["ncu", "--set", "full", "--launch-count", "1", "--kernel-name", "regex:add_matrices"]
+    assert options == ["warpspy", "inspect", "--kernels", "add_matrices", "--"]
     assert program.endswith("/strided_access") and argument == "fixed"
 
 

@@ -68,7 +68,7 @@ def judge_snapshots(folder: Path, planted: list[tuple[int, str]]) -> int:
     missed, false = dict(planted), 0
     for snapshot in sorted(folder.glob("snapshots/*")):
         moment = read("sql", snapshot, MOMENT)["rows"][0]["value"]
-        finding = [*read("explain", snapshot)["findings"], {}][0]
+        finding: dict[str, Any] = [*read("explain", snapshot)["findings"], {}][0]
         stall = next((at for at in missed if abs(at - int(moment)) < 1e8), None)
         named = stall is not None and finding.get("rule") == RULES[missed[stall]]
         print(f"{'named' if named else 'MISNAMED' if stall else 'NOT PLANTED':12}{finding.get('evidence')}")

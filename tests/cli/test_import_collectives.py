@@ -70,13 +70,14 @@ def nsys_export(path="job.sqlite"):
     database = sqlite3.connect(path)
     database.executescript(
         """CREATE TABLE StringIds(id INTEGER PRIMARY KEY, value TEXT);
-        INSERT INTO StringIds VALUES (1, 'ncclAllReduce'), (2, 'ncclGroupStart'), (3, 'ncclSend'), (4, 'ncclRecv'),
-          (5, 'ncclGroupEnd'), (6, 'ncclDevKernel_Generic'), (7, 'cuLaunchKernelEx');
+        INSERT INTO StringIds VALUES (1, 'ncclAllReduce'), (2, 'ncclGroupStart'), (3, 'ncclSend'),
+          (4, 'ncclRecv'), (5, 'ncclGroupEnd'), (6, 'ncclDevKernel_Generic'), (7, 'cuLaunchKernelEx');
         CREATE TABLE NVTX_PAYLOAD_SCHEMA_ENTRIES(name TEXT);
         INSERT INTO NVTX_PAYLOAD_SCHEMA_ENTRIES VALUES ('NCCL communicator ID');
         CREATE TABLE NVTX_EVENTS(globalTid, start, "end", textId, binaryData TEXT, eventType DEFAULT 59);
         CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME(globalTid, start, "end", correlationId, nameId DEFAULT 7);
-        CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(globalPid, start, "end", correlationId, shortName DEFAULT 6);"""
+        CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(globalPid, start, "end", correlationId, shortName DEFAULT 6);
+        """
     )
 
     def add(table, *values):

@@ -7,7 +7,8 @@ from viewing import Viewer, rows
 
 def test_a_kernel_leads_to_the_rank_that_came_last(visit):
     simulate("slow_host", tensor=3, data=1, stages=1, batches=1, culprit=2, skew=0)
-    query = "SELECT start, end FROM kernel WHERE process = 0 AND stream = 20 ORDER BY end - start DESC LIMIT 1 OFFSET 2"
+    query = """SELECT start, end FROM kernel WHERE process = 0 AND stream = 20
+        ORDER BY end - start DESC LIMIT 1 OFFSET 2"""
     ((start, end),) = sql(query, "job")
     with Viewer("job") as viewer:
         viewer.indexed()

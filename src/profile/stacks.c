@@ -143,8 +143,8 @@ bool stacks_is_kernel_stub(const char *function, const char *callee)
 static enum closeness closeness_of(const struct profile *profile, const struct frame_row *frame,
                                    const char *callee)
 {
-    static const char *const system_modules[] = {"/libcu",     "/libnv",    "/libnccl", "/libc.so",
-                                                 "/libstdc++", "/ld-linux", NULL};
+    static const char *const system_modules[] = {"/libcu",     "/libnv",    "/libnccl",    "/libc.so",
+                                                 "/libstdc++", "/ld-linux", "/libwarpspy", NULL};
     const char *name = profile_string(profile, frame->name), *file = profile_string(profile, frame->source);
     const char *module = profile_string(profile, frame->module);
     if (frame->kind == FRAME_PYTHON && text_equals(callee, "spawn_main")) /* multiprocessing's `python -c`. */

@@ -7,7 +7,18 @@ from pathlib import Path
 
 import pytest
 from attaching import PATIENT, Beside, attach, target
-from support import STANDIN, Profiling, eventually, not_sanitized, profile, ranges, scripted, sql, standin
+from support import (
+    STANDIN,
+    Profiling,
+    eventually,
+    not_sanitized,
+    profile,
+    report,
+    ranges,
+    scripted,
+    sql,
+    standin,
+)
 
 both_engines = pytest.mark.parametrize("engine", [[], ["--light"]], ids=["cupti", "light"])
 both_ways = pytest.mark.parametrize("way", ["load_nccl", "load_nccl=dlsym"], ids=["imports", "dlsym"])
@@ -233,6 +244,15 @@ def test_a_collective_has_the_program_s_range_and_stack():
     _, summary = record("comm=world,0,2,nonblocking range=step { nccl=all_reduce,1K } sync", "--stacks")
     assert sql("SELECT f.name, stack > 0 FROM collective c JOIN frame f ON f.id = c.range") == [("step", 1)]
     assert not [name for name in ranges(summary) if "Count" in name or "UserRank" in name]
+
+
+@both_engines
+def test_a_collective_s_line_is_the_program_s_and_no_wrapper_is_in_its_stack(engine):
+    record("comm=world,0,2 nccl=all_reduce,1K sync", "--stacks", *engine)
+    assert sql("SELECT name FROM frame WHERE module LIKE '%libwarpspy%'") == []
+    assert [
+        Path(line["file"]).name for line in report("profile", view="lines")["lines"] if line["kernels"]
+    ] == ["nccl.c"]
 
 
 def test_segments_repeat_communicators_and_captured_collectives():

@@ -102,14 +102,16 @@ int64_t native_stack_record(void *const *addresses, size_t count, int64_t parent
 int64_t native_stack_here(int64_t parent, const void *outer_bound)
 {
     void *addresses[STACK_MAX_FRAMES];
-    size_t count = native_stack_unwind(addresses, COUNT_OF(addresses)), first = 0, end;
+    size_t count = native_stack_unwind(addresses, COUNT_OF(addresses)), first = 0, kept = 0;
     if (outer_bound && !bound_module.end)
         bound_module = module_at(outer_bound);
     while (first < count &&
            (holds(&our_modules[0], addresses[first]) || holds(&our_modules[1], addresses[first]) ||
             holds(&our_modules[2], addresses[first])))
         first++;
-    for (end = first; end < count && !(outer_bound && holds(&bound_module, addresses[end]));)
-        end++;
-    return native_stack_record(addresses + first, end - first, parent);
+    /* The agent's wrappers stand further out, between the program and a library. */
+    for (size_t i = first; i < count && !(outer_bound && holds(&bound_module, addresses[i])); i++)
+        if (!holds(&our_modules[0], addresses[i]))
+            addresses[kept++] = addresses[i];
+    return native_stack_record(addresses, kept, parent);
 }

@@ -227,6 +227,7 @@ static void on_failure(void *launching, pid_t pid, const char *text)
 struct launch_result monitoring_launch(struct monitor_options options, const struct launch *asked,
                                        bool *published)
 {
+    options.launched = true;
     struct launching launching = {begin(options, asked->folder), asked};
     struct launch launch = *asked;
     launch.on_recording = on_launched;

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define TICK_NS (500 * NS_PER_MS)
 #define MOST_MEMBERS 256
@@ -292,8 +293,12 @@ static void tell(struct monitor *monitor, struct news news)
 
 void monitor_add(struct monitor *monitor, pid_t pid, const char *recording)
 {
-    if (monitor)
-        tell(monitor, (struct news){identity_read(pid), must_strdup(recording)});
+    if (!monitor)
+        return;
+    struct identity identity = identity_read(pid);
+    if (monitor->options.launched)
+        identity.group = getpid();
+    tell(monitor, (struct news){identity, must_strdup(recording)});
     monitor_start(monitor);
 }
 

@@ -9,6 +9,7 @@ struct monitor_options {
     struct snapshot_rules rules;
     struct trigger_limits limits;
     int64_t traces;        /* The most full traces that slow steps ask of one process. */
+    bool launched;         /* The processes are of one command, whatever their process groups. */
     struct outlet *outlet; /* Taken over; may be NULL. */
     const char *folder, *shown;
     void (*say)(const char *format, ...) PRINTF_LIKE(1);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 from pathlib import Path
 
@@ -136,6 +137,17 @@ def test_a_failure_gets_a_snapshot_although_the_process_dies_at_once(engine, ste
 @pytest.mark.parametrize(("steps", "wanted"), [("alloc=8G alloc=1G", "oom"), ("alloc=8G", "fault,stall")])
 def test_a_refusal_that_is_overcome_or_not_asked_about_gets_none(steps, wanted):
     assert triggered(steps, "--snapshot-on", wanted)[1] == []
+
+
+def test_the_processes_of_a_run_share_a_snapshot_whatever_their_groups():
+    waiting = shlex.join(map(str, scripted("launch=k sync touch=ready until=a")))
+    failing = shlex.join(map(str, scripted("launch=k sync until=ready { sleep=1ms } alloc=8G until=a")))
+    script = f"setsid {waiting} & setsid {failing} & wait"
+    with Beside("run", "-o", "profile", "--snapshot-on", "oom", "sh", "-c", script) as command:
+        command.await_saying("Snapshot: ")
+        Path("a").touch()
+        command.finish()
+    assert [len(report(snapshot)["processes"]) for snapshot in snapshots()] == [2]
 
 
 def test_snapshots_that_come_too_soon_are_counted_and_shown():

@@ -62,19 +62,18 @@ static char *of_members(const struct group *group, char *(*title)(process_list *
     process_list members = {0};
     vec_each (seat, &group->seats)
         vec_push(&members, seat->list->process);
-    char *text = title(&members);
+    char *recorded = title(&members);
     vec_free(&members);
+    if (group->ranks <= (int64_t)group->seats.count)
+        return recorded;
+    char *text = must_asprintf("%s (of %s)", recorded, units_count(group->ranks).text);
+    free(recorded);
     return text;
 }
 
 char *titles_members(const struct group *group)
 {
-    char *numbers = of_members(group, titles_numbers);
-    if (group->ranks <= (int64_t)group->seats.count)
-        return numbers;
-    char *text = must_asprintf("%s (of %s)", numbers, units_count(group->ranks).text);
-    free(numbers);
-    return text;
+    return of_members(group, titles_numbers);
 }
 
 char *titles_communicator(const struct profile *profile, const struct group *group)

@@ -156,12 +156,15 @@ def test_a_step_that_is_slow_throughout_blames_no_one_part():
     assert first["evidence"].count(" took ") == 3
 
 
-def test_the_rank_that_paused_comes_before_those_that_waited_for_it():
-    waited = snapshot("a.wspy", 1, kernel="ncclDevKernel_AllReduce_Sum_f32_RING_LL", kernel_ms=50)
+@pytest.mark.parametrize(
+    ("part", "rule"), [("kernel_ms", "collective"), ("other_call", "launch"), ("wait", "wait")]
+)
+def test_the_rank_that_paused_comes_before_those_that_waited_for_it(part, rule):
+    waited = snapshot("a.wspy", 1, kernel="ncclDevKernel_AllReduce_Sum_f32_RING_LL", **{part: 51})
     found = findings(waited, snapshot("b.wspy", 2, pause=50))
     assert [(each["rule"], each["pid"]) for each in found[:2]] == [
         ("slow_step_host", 2),
-        ("slow_step_collective", 1),
+        (f"slow_step_{rule}", 1),
     ]
 
 

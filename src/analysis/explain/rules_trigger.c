@@ -24,6 +24,7 @@ enum cause {
     CAUSE_REPLAY,
     CAUSE_PAUSE,
     CAUSE_CALL,
+    CAUSE_LAUNCH,
     CAUSE_WAIT,
     CAUSE_PEERS,
     CAUSE_MANY
@@ -47,9 +48,13 @@ static const struct rule rules[] = {
          "quota. --ops samples Python's stacks in such pauses.",
          .urgency = URGENCY_TRIGGER, .before_subject = ", before "},
     [CAUSE_CALL] = {"slow_step_call", "A CUDA call made the step slow", TRIGGERED,
-                    "Allocate memory and load code before the loop. A launch is slow while its kernel loads, "
-                    "or the GPU's queue is full.",
-                    .urgency = URGENCY_TRIGGER, .before_subject = ", namely "},
+                    "Allocate memory and load code before the loop.", .urgency = URGENCY_TRIGGER,
+                    .before_subject = ", namely "},
+    [CAUSE_LAUNCH] =
+        {"slow_step_launch", "A launch made the step slow", TRIGGERED,
+         "A launch is slow while its kernel loads, which a warm-up avoids; or while the GPU's queue "
+         "is full, as behind a collective that waits for another rank.",
+         .urgency = URGENCY_HELD_UP, .before_subject = ", in "},
     [CAUSE_WAIT] =
         {"slow_step_wait", "A wait for the GPU made the step slow", TRIGGERED,
          "Check with nvidia-smi whether another process shares this GPU. With --light, the work at "
@@ -131,13 +136,20 @@ static bool add_work(void *context, const struct batch *batch)
     return true;
 }
 
+static enum cause cause_of(const struct site *site)
+{
+    if (site->role == CALL_LAUNCH || site->role == CALL_GRAPH)
+        return CAUSE_LAUNCH;
+    return site->may_wait && site->role != CALL_ALLOCATE ? CAUSE_WAIT : CAUSE_CALL;
+}
+
 static void add_calls(struct comparison *comparison, const struct flow *flow)
 {
     for (uint32_t i = 0; i < flow->calls.count; i++) {
         struct call call = flow_call(flow, i);
         const struct site *site = flow_site(flow, call);
-        enum cause cause = site->may_wait && site->role != CALL_ALLOCATE ? CAUSE_WAIT : CAUSE_CALL;
-        add_span(comparison, part_for(comparison, cause, site->name, 0, site->stack), call.start, call.end);
+        add_span(comparison, part_for(comparison, cause_of(site), site->name, 0, site->stack), call.start,
+                 call.end);
         struct part *pause = part_for(comparison, CAUSE_PAUSE, site->name, 0, site->stack);
         if (add_span(comparison, pause, call.start - flow_gap_ns(flow, call), call.start))
             pause->sampled = host_samples_before(flow, call);

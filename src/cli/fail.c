@@ -26,12 +26,25 @@ void say(const char *format, ...)
     va_end(args);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+static bool failing;
+
+/* What the callers of `fail` held only in registers is no leak. */
+__attribute__((visibility("default"), used)) int __lsan_is_turned_off(void)
+{
+    return failing;
+}
+#endif
+
 void fail(int status, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     say_list(format, args);
     va_end(args);
+#ifdef __SANITIZE_ADDRESS__
+    failing = true;
+#endif
     exit(status);
 }
 

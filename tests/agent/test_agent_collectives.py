@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from attaching import PATIENT, Beside, attach, target
 from support import (
+    SANITIZED,
     STANDIN,
     Profiling,
     eventually,
@@ -189,10 +190,10 @@ def test_one_communicator_is_counted_once_whichever_way_it_is_called():
 
 @both_engines
 def test_threads_that_are_ranks_of_one_communicator(engine):
-    record(
-        "threads=4 { context comm=world,0,4 repeat=300 { nccl=all_reduce,1K launch=k } sync }",
-        *engine,
-    )
+    # ThreadSanitizer takes NVTX's start, and an import's redirection, for races with other threads' calls.
+    first = "comm=first,0,1" if SANITIZED else ""
+    rank = "context comm=world,0,4 repeat=300 { nccl=all_reduce,1K launch=k } sync"
+    record(f"{first} threads=4 {{ {rank} }}", *engine)
     assert carried() == [[1]] * 1200
     query = "SELECT count(DISTINCT sequence), max(sequence), count(DISTINCT thread) FROM collective"
     assert sql(f"{query} GROUP BY communicator") == [(300, 299, 1)] * 4
@@ -240,6 +241,7 @@ def test_a_plugin_of_the_user_s_own_keeps_working():
     assert done.stdout == f"plugin {id_of('world')} 1 4 7\n" and len(collectives()) == 7
 
 
+@not_sanitized  # libunwind takes a lock after ThreadSanitizer has forgotten a thread that ends.
 def test_a_collective_has_the_program_s_range_and_stack():
     _, summary = record("comm=world,0,2,nonblocking range=step { nccl=all_reduce,1K } sync", "--stacks")
     assert sql("SELECT f.name, stack > 0 FROM collective c JOIN frame f ON f.id = c.range") == [("step", 1)]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    SANITIZED,
     Profiling,
     calls,
     eventually,
@@ -148,7 +149,8 @@ def test_only_its_own_segments_are_deleted():
 
 
 def test_readers_are_not_troubled_by_segments_that_go():
-    job = Profiling(*TIGHT, *scripted("init pid until=stop { launch=k,2000 sync }"), env=standin())
+    pause = "sleep=30ms" if SANITIZED else ""  # There the totals could not keep up with such tiny segments.
+    job = Profiling(*TIGHT, *scripted(f"init pid until=stop {{ launch=k,2000 sync {pause} }}"), env=standin())
     eventually(lambda: deleted() > 0)
     counts = []
     for number in range(8):

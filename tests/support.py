@@ -35,6 +35,11 @@ _cache = BUILD / "CMakeCache.txt"
 SANITIZED = _cache.exists() and "WARPSPY_SANITIZE:STRING=\n" not in _cache.read_text()
 
 needs_reference = pytest.mark.skipif(not REFERENCE.is_dir(), reason=f"no reference files in {REFERENCE}")
+each_nvprof_reference = pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, id=path.stem) for path in sorted(REFERENCE.glob("nvprof/*/*.nvvp"))]
+    or [pytest.param(None, marks=needs_reference)],
+)
 not_sanitized = pytest.mark.skipif(SANITIZED, reason="a sanitizer's runtime is in the way")
 
 

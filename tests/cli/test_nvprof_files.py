@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from nvprof_files import EPOCH, LAUNCH, MEMCPY, THREAD, Profile
 from nvprof_text import summary_calls
-from support import REFERENCE, calls, copies, profile, ranges, report, scripted, standin, warpspy
+from support import calls, copies, each_nvprof_reference, profile, ranges, report, scripted, standin, warpspy
 
 KIND = "CUPTI_ACTIVITY_KIND_"
 
@@ -67,7 +67,7 @@ def test_counters_get_their_old_names_and_types():
     }
 
 
-@pytest.mark.parametrize("path", sorted(REFERENCE.glob("nvprof/*/*.nvvp")), ids=lambda path: path.stem)
+@each_nvprof_reference
 def test_every_timed_kernel_of_other_peoples_files_is_counted(path):
     tables = (f"SELECT end - start AS ns FROM {KIND}{name}" for name in ("KERNEL", "CONCURRENT_KERNEL"))
     present = [

@@ -9,7 +9,7 @@ from pathlib import Path
 import nvprof_random
 import pytest
 from nvprof_files import NVPROF, Profile, needs_nvprof
-from support import FIXTURES, REFERENCE, WARPSPY, needs_reference, sql, warpspy
+from support import FIXTURES, REFERENCE, WARPSPY, each_nvprof_reference, needs_reference, sql, warpspy
 
 MODES = [
     *("", "--csv", "-u us", "-u col", "--csv -u ms", "--print-gpu-summary", "--print-api-summary"),
@@ -19,7 +19,6 @@ MODES = [
     "--print-openacc-trace --print-openacc-constructs --csv",
     "--print-nvlink-topology --print-pci-topology --openacc-summary-mode inclusive -u s",
 ]
-PROFILES = sorted(REFERENCE.glob("nvprof/*/*.nvvp"))
 # Of a sampled recording warpspy prints estimates, and the export has only what was timed.
 RECORDINGS = sorted(path for path in FIXTURES.rglob("*.wspy") if path.parent.name != "sampled")
 SEEDS = range(int(os.environ.get("NVPROF_SEEDS", 16)))
@@ -40,7 +39,7 @@ def theirs(path, mode=""):
 
 
 @needs_nvprof
-@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
+@each_nvprof_reference
 def test_other_peoples_profiles_print_alike(path):
     for mode in MODES:
         assert ours(path, mode) == theirs(path, mode), mode
@@ -93,7 +92,7 @@ def assert_export_prints_alike(path):
 
 
 @needs_nvprof
-@pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.stem)
+@each_nvprof_reference
 def test_an_export_keeps_what_was_imported(path):
     assert_export_prints_alike(path)
 

@@ -131,8 +131,8 @@ static inline uint64_t ring_used(const struct ring *ring)
 uint64_t ring_read(const struct ring *ring, struct writer *writer, uint64_t most);
 /* Writes a loss row for drops since the last commit. Returns the count to commit. */
 uint64_t ring_read_drops(const struct ring *ring, struct writer *writer, int64_t since, int64_t now);
-/* Copies a range that its thread may be changing. False if it did. */
-bool ring_peek_range(const struct range_row *open, struct range_row *copy);
+/* Copies an open range of a thread that may be changing it. False if it did. */
+bool ring_peek_range(const struct ring_thread *thread, int32_t place, struct range_row *copy);
 /* Writes the calls and ranges that are still open. */
 void ring_read_open(const struct ring *ring, struct writer *writer);
 /* The layout of a ring of `size` bytes that any build made. False if it is none, or is damaged. */

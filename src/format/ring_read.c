@@ -15,12 +15,16 @@ static const struct ring_layout first_layout = {.threads = 4352,
                                                 .words = 692480,
                                                 .word_count = 1 << 20};
 
+/* Each reading of a live ring takes what came during the one before, so that little lies between its last
+ * record and the look at what is open. */
+#define LIVE_READINGS 4
+
 struct source {
     const struct ring *ring;
     struct ring_layout layout;
     struct writer *writer;
-    int64_t unreadable;
-    bool starved; /* Rows are only counted, in `passed`. */
+    bool going_on; /* Its threads still record, so a call that has ended lies after the last record read. */
+    bool starved;  /* Rows are only counted, in `passed`. */
     int64_t passed;
 };
 
@@ -55,10 +59,11 @@ static bool hand_over(struct writer *writer, unsigned kind, const uint64_t *payl
 }
 
 /* With `abandoned`, the producers are dead, and records that they had only begun are stepped over. */
-static uint64_t read_records(struct source *source, uint64_t most, bool abandoned)
+static uint64_t read_records(struct source *source, uint64_t start, uint64_t most, bool abandoned)
 {
     const uint64_t *all = part_at(source, source->layout.words), count = source->layout.word_count;
-    uint64_t start = ring_last_commit(source->ring)->tail & ~UINT64_C(7), position = start;
+    uint64_t position = start;
+    int64_t unreadable = 0;
     uint64_t pending = atomic_load(&source->ring->head) - start;
     uint64_t length = pending < most ? pending : most;
     while (position - start < length) {
@@ -73,34 +78,61 @@ static uint64_t read_records(struct source *source, uint64_t most, bool abandone
         else if (source->starved && kind != ROW_ENDING)
             source->passed += kind > ROW_FRAME && kind != RING_KIND_PADDING;
         else if (word & RING_FINISHED)
-            source->unreadable += !hand_over(source->writer, kind, &all[index + 1], words - 1);
+            unreadable += !hand_over(source->writer, kind, &all[index + 1], words - 1);
         position += words * 8;
     }
-    if (source->unreadable)
+    if (unreadable)
         writer_row(source->writer, ROW_LOSS,
-                   &(struct loss_row){UNKNOWN, UNKNOWN, LOSS_UNREADABLE, source->unreadable});
+                   &(struct loss_row){UNKNOWN, UNKNOWN, LOSS_UNREADABLE, unreadable});
     return position;
+}
+
+static uint64_t committed_tail(const struct ring *ring)
+{
+    return ring_last_commit(ring)->tail & ~UINT64_C(7);
+}
+
+/* A row is whole if it is the same before and after a look at `shown`, which is above `place` only while its
+ * thread is not writing it. */
+__attribute__((no_sanitize("thread"))) static bool peek_row(const volatile int64_t *row, size_t columns,
+                                                            const _Atomic int32_t *shown, int64_t place,
+                                                            int64_t *copy)
+{
+    for (size_t column = 0; column < columns; column++)
+        copy[column] = row[column];
+    if (atomic_load(shown) <= place)
+        return false;
+    for (size_t column = 0; column < columns; column++)
+        if (copy[column] != row[column])
+            return false;
+    return true;
 }
 
 static void read_open(const struct source *source)
 {
     const struct ring_layout *layout = &source->layout;
+    size_t call_columns = (size_t)min64(layout->call_columns, ROW_MAX_COLUMNS),
+           range_columns = (size_t)min64(layout->range_columns, ROW_MAX_COLUMNS);
+    int64_t row[ROW_MAX_COLUMNS] = {0};
     for (uint64_t slot = 0; slot < layout->thread_count; slot++) {
         uint64_t offset = layout->threads + slot * layout->thread_bytes;
         const struct ring_thread *thread = part_at(source, offset);
-        if (atomic_load(&thread->in_call))
-            put_row(source->writer, ROW_API, part_at(source, offset + layout->call), layout->call_columns);
+        if (atomic_load(&thread->in_call) &&
+            peek_row(part_at(source, offset + layout->call), call_columns, &thread->in_call, 0, row) &&
+            !(source->going_on && row[COLUMN_INDEX(api, end)] != UNKNOWN))
+            put_row(source->writer, ROW_API, row, call_columns);
         const int64_t *range = part_at(source, offset + layout->ranges);
-        for (int64_t left = min64(atomic_load(&thread->open_ranges), layout->range_count); left-- > 0;
-             range += layout->range_columns)
-            if (range[COLUMN_INDEX(range, start)] != UNKNOWN)
-                put_row(source->writer, ROW_RANGE, range, layout->range_columns);
+        for (int64_t i = 0; i < min64(atomic_load(&thread->open_ranges), layout->range_count);
+             i++, range += layout->range_columns)
+            if (peek_row(range, range_columns, &thread->open_ranges, i, row) &&
+                row[COLUMN_INDEX(range, start)] != UNKNOWN)
+                put_row(source->writer, ROW_RANGE, row, range_columns);
     }
 }
 
 uint64_t ring_read(const struct ring *ring, struct writer *writer, uint64_t most)
 {
-    return read_records(&(struct source){ring, RING_LAYOUT, writer}, most, false);
+    return read_records(&(struct source){ring, RING_LAYOUT, writer}, committed_tail(ring), most, false);
 }
 
 static uint64_t read_drops(const struct source *source, int64_t since, int64_t now)
@@ -120,18 +152,10 @@ uint64_t ring_read_drops(const struct ring *ring, struct writer *writer, int64_t
         &(struct source){ring, .writer = writer, .starved = ring_has_plight(ring, RING_STARVED)}, since, now);
 }
 
-__attribute__((no_sanitize("thread"))) bool ring_peek_range(const struct range_row *open,
-                                                            struct range_row *copy)
+bool ring_peek_range(const struct ring_thread *thread, int32_t place, struct range_row *copy)
 {
-    const volatile int64_t *from = (const volatile int64_t *)open;
-    int64_t *to = (int64_t *)copy;
-    for (size_t column = 0; column < sizeof *copy / sizeof *to; column++)
-        to[column] = from[column];
-    atomic_signal_fence(memory_order_seq_cst);
-    for (size_t column = 0; column < sizeof *copy / sizeof *to; column++)
-        if (to[column] != from[column])
-            return false;
-    return true;
+    return peek_row((const int64_t *)&thread->ranges[place], sizeof *copy / sizeof(int64_t),
+                    &thread->open_ranges, place, (int64_t *)copy);
 }
 
 void ring_read_open(const struct ring *ring, struct writer *writer)
@@ -162,8 +186,10 @@ bool ring_layout_of(const struct ring *ring, size_t size, struct ring_layout *la
 void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, bool dead,
                     struct writer *writer)
 {
-    struct source source = {ring, *layout, writer, .starved = ring_has_plight(ring, RING_STARVED)};
-    read_records(&source, layout->word_count * UINT64_C(8), dead);
+    struct source source = {ring, *layout, writer, !dead, ring_has_plight(ring, RING_STARVED)};
+    uint64_t position = committed_tail(ring), end = position + layout->word_count * UINT64_C(8);
+    for (int left = dead ? 1 : LIVE_READINGS; left-- && (int64_t)(end - position) > 0;)
+        position = read_records(&source, position, end - position, dead);
     read_drops(&source, UNKNOWN, UNKNOWN);
     if (!source.starved)
         read_open(&source);
@@ -171,5 +197,5 @@ void ring_read_rest(const struct ring *ring, const struct ring_layout *layout, b
 
 void ring_read_rest_open(const struct ring *ring, const struct ring_layout *layout, struct writer *writer)
 {
-    read_open(&(struct source){ring, *layout, writer});
+    read_open(&(struct source){ring, *layout, writer, .going_on = true});
 }

@@ -80,14 +80,13 @@ void series_trim(struct series *series, int64_t now)
     series->oldest = oldest;
 }
 
-/* Threads go on meanwhile, so only a range that is the same before and after its copy is whole. */
 static void each_open_range(const struct ring *ring, int64_t before,
                             void (*visit)(void *context, const struct range_row *range), void *context)
 {
     for (const struct ring_thread *thread = ring->threads; thread < ring->threads + RING_THREADS; thread++) {
         for (int32_t i = 0; i < min64(atomic_load(&thread->open_ranges), RING_OPEN_RANGES); i++) {
             struct range_row range;
-            if (ring_peek_range(&thread->ranges[i], &range) && range.start != UNKNOWN && range.start < before)
+            if (ring_peek_range(thread, i, &range) && range.start != UNKNOWN && range.start < before)
                 visit(context, &range);
         }
     }

@@ -1,6 +1,8 @@
+import contextlib
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -12,12 +14,22 @@ for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, lambda *_: None)
 
 
+def end_processes_in(folder):
+    """What a failed test leaves running would show in the next one's lists of processes, and take its CPU."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if int(process.name) != os.getpid() and (process / "cwd").readlink().is_relative_to(folder):
+                os.kill(int(process.name), signal.SIGKILL)
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, tmp_path_factory, monkeypatch):
-    """Every test runs in an empty folder, and caches nothing in the user's home."""
+    """Every test runs in an empty folder, caches nothing in the user's home, and leaves no process."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COLUMNS", raising=False)  # Reports would be wrapped to it.
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    yield
+    end_processes_in(tmp_path)
 
 
 # What set-up cannot provide. With WARPSPY_NO_SKIPS, a test that is skipped for anything else fails.

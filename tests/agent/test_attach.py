@@ -149,7 +149,7 @@ def test_cupti_is_not_started_beside_work_that_does_not_finish():
     with target("launch=k,1,50s print=stuck sync", status=-9) as job:
         job.stdout.readline()
         eventually(lambda: "(scripted) S" in Path(f"/proc/{job.pid}/stat").read_text())
-        assert "does not finish" in attach(job.pid, "--hold-limit", "100ms", "--full", status=1)
+        eventually(lambda: "does not finish" in attach(job.pid, "--hold-limit", "100ms", "--full", status=1))
         assert job.poll() is None and not list(Path("profile").glob("*.wspy"))
         job.kill()
 

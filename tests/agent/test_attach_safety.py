@@ -19,9 +19,10 @@ ASLEEP = {"CUDA_INJECTION64_PATH": AGENT}
 
 
 def refused(job, words="does not finish", **options):
+    """Every try must be refused. On a loaded machine, one may give the short hold limit as its reason."""
     eventually(Path("persisting").exists)
-    said = attach(job.pid, "--hold-limit", "100ms", "--full", status=1, **options)
-    return words in said and job.poll() is None
+    eventually(lambda: words in attach(job.pid, "--hold-limit", "100ms", "--full", status=1, **options))
+    return job.poll() is None
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,7 @@ static bool start(struct attachment *attachment, const struct settings *settings
     if (settings->light) /* It holds no thread. */
         return channel_ask(&attachment->channel, COMMAND_PREPARE, ANSWER_NS, err) == REPLY_DONE &&
                channel_ask(&attachment->channel, COMMAND_START, ANSWER_NS, err) == REPLY_DONE;
+    struct error obstacle = {0}; /* On a busy host, the last try may show only that a thread had no CPU. */
     for (int64_t began = clock_steady(), respite = LEAST_RESPITE_NS;; clock_sleep(respite)) {
         enum reply reply = channel_ask(&attachment->channel, COMMAND_PREPARE, ANSWER_NS, err);
         bool young = reply == REPLY_NOT_YET;
@@ -139,6 +140,10 @@ static bool start(struct attachment *attachment, const struct settings *settings
                         ? start_while_held(attachment, err)
                         : REPLY_REFUSED;
         control_open_gate(gate_of(attachment));
+        if (reply == REPLY_NOT_YET && attachment->channel.block->all_held)
+            obstacle = *err;
+        else if (reply == REPLY_NOT_YET && *obstacle.text)
+            *err = obstacle;
         if (reply != REPLY_NOT_YET || clock_steady() > deadline)
             return reply == REPLY_DONE;
         respite = young ? LEAST_RESPITE_NS : min64(2 * respite, MOST_RESPITE_NS);

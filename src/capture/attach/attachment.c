@@ -20,6 +20,8 @@
 #define CUDA_START_NS (30 * NS_PER_S)
 #define WORK_PATIENCE_NS (5 * NS_PER_S)
 #define START_GATHER_NS (20 * NS_PER_MS)
+#define GATHER_PARTS \
+    5 /* Where threads must wait for a CPU, that grows to one part in so many of the limit. */
 #define CONTEXT_GATHER_NS (2 * NS_PER_S)
 #define LEAVE_ATTEMPTS 4
 #define RESPITE_NS (50 * NS_PER_MS)      /* Between holds. */
@@ -100,7 +102,7 @@ static bool hold_for_start(struct attachment *attachment, int64_t gather_ns, int
         control_close_gate(&block->gate); /* Others may have opened it. Its wait ends with the GPU idle. */
         clock_sleep(NS_PER_MS);
     }
-    block->all_held = hold(attachment, START_GATHER_NS, err);
+    block->all_held = hold(attachment, attachment->gather_ns, err);
     return true;
 }
 
@@ -136,9 +138,10 @@ static bool start(struct attachment *attachment, const struct settings *settings
         bool young = reply == REPLY_NOT_YET;
         int64_t deadline = began + max64(young ? CUDA_START_NS : WORK_PATIENCE_NS, attachment->hold_limit_ns);
         if (reply != REPLY_REFUSED)
-            reply = hold_for_start(attachment, young ? CONTEXT_GATHER_NS : START_GATHER_NS, deadline, err)
-                        ? start_while_held(attachment, err)
-                        : REPLY_REFUSED;
+            reply =
+                hold_for_start(attachment, young ? CONTEXT_GATHER_NS : attachment->gather_ns, deadline, err)
+                    ? start_while_held(attachment, err)
+                    : REPLY_REFUSED;
         control_open_gate(gate_of(attachment));
         if (reply == REPLY_NOT_YET && attachment->channel.block->all_held)
             obstacle = *err;
@@ -146,6 +149,9 @@ static bool start(struct attachment *attachment, const struct settings *settings
             *err = obstacle;
         if (reply != REPLY_NOT_YET || clock_steady() > deadline)
             return reply == REPLY_DONE;
+        if (!young && !attachment->channel.block->all_held)
+            attachment->gather_ns = max64(
+                min64(2 * attachment->gather_ns, attachment->hold_limit_ns / GATHER_PARTS), START_GATHER_NS);
         respite = young ? LEAST_RESPITE_NS : min64(2 * respite, MOST_RESPITE_NS);
     }
 }
@@ -195,9 +201,9 @@ bool attachment_begin(struct attachment *attachment, pid_t pid, const struct att
 {
     struct settings settings = options->settings;
     struct error unused;
-    *attachment =
-        (struct attachment){pid, options->hold_limit_ns ? options->hold_limit_ns : DEFAULT_HOLD_LIMIT_NS,
-                            .channel.fd = -1, .has_stacks = settings.stacks || settings.cpu_sample_hz};
+    *attachment = (struct attachment){
+        pid, options->hold_limit_ns ? options->hold_limit_ns : DEFAULT_HOLD_LIMIT_NS, START_GATHER_NS,
+        .channel.fd = -1, .has_stacks = settings.stacks || settings.cpu_sample_hz};
     if (begin_with(attachment, settings, options->settings.output, err))
         return is_bounded(attachment, settings.keeper, err);
     if (!options->either_engine)

@@ -27,6 +27,7 @@ struct parting {
 struct attachment {
     pid_t pid;
     int64_t hold_limit_ns;
+    int64_t gather_ns; /* How long a start waits for all threads to be held. */
     struct channel channel;
     struct stage *stage; /* NULL for a process that can use our own files. */
     char *recording;

@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from attaching import attach, thread_names
+from attaching import PATIENT, Beside, thread_names
 from support import (
     BUILD,
     ROOT,
@@ -348,7 +349,11 @@ def test_attaches_see_it_all_and_leave_no_trace():
         try:
             assert job.stdout.readline() == "ready\n"
             for engine in ENGINES * 2:
-                attach(job.pid, "--ops", "-d", "500ms", *engine)
+                words = ("attach", job.pid, "--ops", "-d", "0", "-o", "profile", "--force", *PATIENT, *engine)
+                with Beside(*words) as command:
+                    command.await_saying("recording process")
+                    eventually(lambda: sql("SELECT count(*) FROM kernel")[0][0] > 100)
+                    command.finish(signal.SIGINT)
                 stacks = Stacks()
                 kernels = [stack for (stack,) in sql("SELECT stack FROM kernel ORDER BY correlation")][10:-10]
                 assert {

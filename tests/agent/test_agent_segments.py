@@ -202,7 +202,7 @@ def test_a_segment_that_cannot_be_made_costs_nothing():
 @not_sanitized
 def test_names_that_keep_changing_leave_memory_flat_and_the_last_segment_whole():
     half = "repeat=100 { new_ranges=5000 launch=k sync sleep=5ms } status=VmRSS"
-    steps = scripted(f"init push=whole {half} {half} launch=last sync pop")
+    steps = scripted(f"init push=whole {half} {half} sleep=1s new_ranges=100 launch=last sync pop")
     done = warpspy("run", "-o", "profile", "--segment-size", "1", "--log-file", "log", *steps, env=standin())
     first, last = (int(line.split()[1]) for line in done.stdout.splitlines())
     assert last - first < 12 << 10

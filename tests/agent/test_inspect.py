@@ -51,6 +51,7 @@ def test_counts_and_samples_meet_at_the_users_line_through_inlining_and_calls():
     assert (called["kernel"], called["line"], called["samples"]) == ("gather", 1, 800)
     assert called["stalls"] == {"long_scoreboard": 800} and called["offset"] > by_opcode["EXIT"]["offset"]
     assert all(each["text"] and each["executed"] == WARPS for each in tables["instructions"])
+    assert sql("SELECT count(*) FROM instruction") == [(len(tables["instructions"]),)]
     first = tables["kernel_lines"][0]
     assert (first["line"], first["source"]) == (4, "return __ldg(table + at); // <b>gathers</b>")
     assert {each["opcode"]: each["executed"] for each in tables["mix"]}["STG"] == WARPS

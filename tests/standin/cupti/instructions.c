@@ -111,24 +111,34 @@ CUptiResult cuptiSassMetricsGetDataProperties(CUpti_SassMetricsGetDataProperties
 {
     params->numOfPatchedInstructionRecords = 0;
     for (const struct line *line = lines; line < lines + line_count; line++)
-        params->numOfPatchedInstructionRecords += line->patched > 0;
-    return SUCCEEDS(params->numOfInstances = config_count);
+        params->numOfPatchedInstructionRecords += line->patched ? config_count : 0;
+    return SUCCEEDS(params->numOfInstances = 1);
+}
+
+static uint32_t function_index(const struct line *line)
+{
+    uint32_t first = 0;
+    while (strcmp(lines[first].function, line->function) != 0)
+        first++;
+    return first;
 }
 
 CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *params)
 {
     CUpti_SassMetrics_Data *data = params->pMetricsData;
-    for (struct line *line = lines; line < lines + line_count; line++) {
-        if (!line->patched)
-            continue;
-        data->cubinCrc = line->size;
-        data->functionName = strdup(line->function);
-        data->pcOffset = line->offset;
-        for (size_t i = 0; i < config_count; i++)
-            data->pInstanceValues[i] = (CUpti_SassMetrics_InstanceValue){
-                configs[i].metricId, (uint64_t)line->patched * line->counts[configs[i].metricId]};
-        line->patched = 0;
-        data++;
+    for (const CUpti_SassMetrics_Config *config = configs; config < configs + config_count; config++) {
+        for (const struct line *line = lines; line < lines + line_count; line++) {
+            if (!line->patched)
+                continue;
+            data->cubinCrc = line->size;
+            data->functionIndex = function_index(line);
+            data->functionName = strdup(line->function);
+            data->pcOffset = line->offset;
+            *data++->pInstanceValues = (CUpti_SassMetrics_InstanceValue){
+                config->metricId, (uint64_t)line->patched * line->counts[config->metricId]};
+        }
     }
+    for (struct line *line = lines; line < lines + line_count; line++)
+        line->patched = 0;
     return CUPTI_SUCCESS;
 }

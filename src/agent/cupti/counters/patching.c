@@ -60,18 +60,40 @@ bool patching_begin(CUcontext context, int64_t device, struct error *err)
     return false;
 }
 
-static void record_instruction(const CUpti_SassMetrics_Data *data, size_t instances)
+static int by_place(const void *a, const void *b)
+{
+    const CUpti_SassMetrics_Data *first = a, *second = b;
+    int order = compare64(first->cubinCrc, second->cubinCrc);
+    order = order ? order : compare64(first->functionIndex, second->functionIndex);
+    return order ? order : compare64(first->pcOffset, second->pcOffset);
+}
+
+static void record_instruction(const CUpti_SassMetrics_Data *data, const CUpti_SassMetrics_Data *end,
+                               size_t instances)
 {
     struct source_place place = sources_locate(data->cubinCrc, data->functionName, data->pcOffset);
     struct instruction_row row = {record_string(data->functionName), data->pcOffset, place.file, place.line,
                                   data->cubinCrc};
     for (const struct count *count = counts; count < counts + COUNT_OF(counts); count++) {
         uint64_t sum = 0;
-        for (size_t i = 0; i < instances; i++)
-            sum += data->pInstanceValues[i].metricId == count->id ? data->pInstanceValues[i].value : 0;
+        for (const CUpti_SassMetrics_Data *each = data; each < end; each++)
+            for (size_t i = 0; i < instances; i++)
+                sum += each->pInstanceValues[i].metricId == count->id ? each->pInstanceValues[i].value : 0;
         ((int64_t *)&row)[count->column] = count->exists ? (int64_t)sum : UNKNOWN;
     }
     record_row_patiently(ROW_INSTRUCTION, &row);
+}
+
+/* CUPTI has a record for each metric of an instruction. */
+static void record_instructions(CUpti_SassMetrics_Data *data, size_t records, size_t instances)
+{
+    qsort(data, records, sizeof *data, by_place);
+    for (size_t first = 0, end = 0; first < records; first = end) {
+        while (end < records && by_place(&data[first], &data[end]) == 0)
+            end++;
+        if (data[first].functionName)
+            record_instruction(&data[first], &data[end], instances);
+    }
 }
 
 static bool record_counts(CUcontext context, struct error *err)
@@ -92,11 +114,10 @@ static bool record_counts(CUcontext context, struct error *err)
     }
     PARAMS(flush, SassMetricsFlushData, context, records, instances, data);
     bool read = PERFWORKS(cuptiSassMetricsFlushData, &flush, "read the counts", err);
-    for (size_t i = 0; read && i < records; i++) {
-        if (data[i].functionName)
-            record_instruction(&data[i], instances);
+    if (read)
+        record_instructions(data, records, instances);
+    for (size_t i = 0; read && i < records; i++)
         free((char *)data[i].functionName);
-    }
     free(data);
     return read;
 }

@@ -14,6 +14,8 @@
      KIND_BIT(ROW_CONTEXT) | KIND_BIT(ROW_STREAM) | KIND_BIT(ROW_NOTICE) | KIND_BIT(ROW_MEMORY) | \
      KIND_BIT(ROW_LEVEL) | KIND_BIT(ROW_NODE) | KIND_BIT(ROW_COMMUNICATOR) | KIND_BIT(ROW_COLLECTIVE_NODE))
 
+#define MOST_LISTINGS 8
+
 struct found {
     char *path;
     int64_t number;
@@ -83,17 +85,26 @@ static int by_number(const void *a, const void *b)
     return compare64(((const struct found *)a)->number, ((const struct found *)b)->number);
 }
 
-static void add_series(struct recorded_files *files, const char *first)
+/* False if even the newest that was listed has been deleted since, so that there may be later ones. */
+static bool add_listed(struct recorded_files *files, const char *first)
 {
     found_list list = {0};
+    bool current = true;
     segment_each(first, note_found, &list);
     vec_sort(&list, by_number);
     vec_each (found, &list) {
         if (!files->files.count || found->number > last_of(files)->head.number)
-            files_add_segment(files, found->path);
+            current = files_add_segment(files, found->path) || access(found->path, F_OK) == 0;
         free(found->path);
     }
     vec_free(&list);
+    return current;
+}
+
+static void add_series(struct recorded_files *files, const char *first)
+{
+    for (int tries = 1; !add_listed(files, first) && tries < MOST_LISTINGS;)
+        tries++;
 }
 
 void files_add_later(struct recorded_files *files, const char *path)

@@ -95,6 +95,15 @@ static void note_one_of_all(void *opening, const char *path, int64_t number)
     note_segment(opening, path, true);
 }
 
+/* Old segments can go at any time, and those that follow them may have come after the folder was listed. */
+static bool note_successors(struct opening *opening, const char *path)
+{
+    char first[PATH_MAX];
+    names_first_segment(path, first);
+    segment_each(first, note_one_of_all, opening);
+    return true;
+}
+
 /* The name of a first segment stands for its whole recording. */
 static bool add_recording(struct opening *opening, const char *path, bool in_folder)
 {
@@ -106,7 +115,7 @@ static bool add_recording(struct opening *opening, const char *path, bool in_fol
         return true;
     }
     if (in_folder && access(path, F_OK) != 0)
-        return true;
+        return note_successors(opening, path);
     struct recorded_files files = {.follows = true};
     files_add(&files, path);
     return add_files(opening, &files);
@@ -166,8 +175,9 @@ static bool add_file(struct opening *opening, const char *path, bool in_folder)
         return true;
     char start[sizeof(struct file_head) + 1];
     int64_t size = file_read_small(path, start, sizeof start);
-    if (size < 0) /* Old segments can go at any time. */
-        return (in_folder && errno == ENOENT) || error_errno(opening->err, "cannot read %s", path);
+    if (size < 0)
+        return in_folder && errno == ENOENT ? note_successors(opening, path)
+                                            : error_errno(opening->err, "cannot read %s", path);
     if (reader_recognises(start, (size_t)size) || (size == 0 && text_ends(path, FORMAT_EXTENSION)))
         return add_recording(opening, path, in_folder);
     if (size == 0)
@@ -217,8 +227,11 @@ static bool add_folder(struct opening *opening, const char *folder)
     for (int i = 0; i < count; i++) {
         struct stat info;
         char *path = must_asprintf("%s%s%s", folder, text_ends(folder, "/") ? "" : "/", entries[i]->d_name);
-        if (added && (!has_recordings || text_ends(path, FORMAT_EXTENSION)) && lstat(path, &info) == 0 &&
-            (S_ISREG(info.st_mode) || (has_recordings && stat(path, &info) == 0 && S_ISREG(info.st_mode))))
+        bool wanted = added && (!has_recordings || text_ends(path, FORMAT_EXTENSION));
+        if (wanted && lstat(path, &info) != 0)
+            note_successors(opening, path);
+        else if (wanted && (S_ISREG(info.st_mode) ||
+                            (has_recordings && stat(path, &info) == 0 && S_ISREG(info.st_mode))))
             added = add_file(opening, path, true);
         free(path);
         free(entries[i]);
@@ -313,6 +326,16 @@ bool open_reads_from(const struct profile *profile, const char *path)
     return false;
 }
 
+/* Its files may all have been deleted since they were read. */
+static bool lies_in(const struct process *process, const char *folder)
+{
+    const char *path = process_file(process, 0);
+    char *parent = path ? must_asprintf("%.*s.", (int)(text_basename(path) - path), path) : NULL;
+    bool inside = parent && file_is_same(parent, folder);
+    free(parent);
+    return inside;
+}
+
 bool open_check_folder(const struct profile *profile, const char *path, struct error *err)
 {
     DIR *folder = opendir(path);
@@ -321,10 +344,12 @@ bool open_check_folder(const struct profile *profile, const char *path, struct e
     struct pool files = {0};
     struct stat info;
     bool gave = false;
-    vec_each (process, &profile->processes)
+    vec_each (process, &profile->processes) {
+        gave = gave || ((*process)->segments && lies_in(*process, path));
         for (size_t file = 0; process_file(*process, file); file++)
             if (stat(process_file(*process, file), &info) == 0)
                 pool_add(&files, FILE_KEY(info));
+    }
     for (const struct dirent *entry; !gave && (entry = readdir(folder));)
         gave = fstatat(dirfd(folder), entry->d_name, &info, 0) == 0 &&
                pool_find(&files, FILE_KEY(info)) != UNKNOWN;

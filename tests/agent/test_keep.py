@@ -1,11 +1,14 @@
 """--keep and --keep-size: what goes, what stays, and the totals since the start."""
 
 import contextlib
+import json
 import os
+import random
 import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,7 @@ from support import (
     Profiling,
     calls,
     eventually,
+    not_sanitized,
     profile,
     report,
     scripted,
@@ -168,6 +172,25 @@ def test_readers_are_not_troubled_by_segments_that_go():
         listed = list(Path("profile").glob("*.wspy"))
         eventually(lambda: not any(path.exists() for path in listed))
         assert b"damaged" not in slow.communicate()[1] and slow.returncode == 0
+    Path("stop").touch()
+    job.finish()
+
+
+@not_sanitized
+def test_a_reader_may_stall_at_any_instant_until_all_segments_have_gone():
+    job = Profiling(*TIGHT, *scripted("init pid until=stop { launch=k,2000 sync sleep=2ms }"), env=standin())
+    eventually(deleted)
+    command, chance = [job.launcher.args[0], "report", "--format", "json", "profile"], random.Random(1)
+    for _ in range(8):
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as reader:
+            time.sleep(chance.uniform(0, 0.01))
+            reader.send_signal(signal.SIGSTOP)
+            listed = list(Path("profile").glob("*.wspy"))
+            try:
+                eventually(lambda listed=listed: not any(path.exists() for path in listed))
+            finally:
+                reader.send_signal(signal.SIGCONT)
+            assert len(json.loads(reader.communicate()[0])["processes"]) == 1
     Path("stop").touch()
     job.finish()
 

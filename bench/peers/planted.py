@@ -7,6 +7,7 @@ from typing import NamedTuple
 from peers import BUILD, ROOT
 
 TRITON = ROOT / "bench" / "workloads" / "planted_triton.py"
+TRANSPOSE = TRITON.with_name("planted_transpose.cu")
 
 
 class Planted(NamedTuple):
@@ -29,7 +30,9 @@ def example(name: str, kernel: str, rule: str, words: str) -> Planted:
 
 PLANTED = {
     "strided_access": example("strided_access", "add_matrices", "uncoalesced", "sum[at] ="),
-    "bank_conflicts": example("bank_conflicts", "row_sums", "bank_conflicts", "sum = sum *"),
+    "bank_conflicts": Planted(
+        [str(BUILD / "bench" / TRANSPOSE.stem)], "transpose", "bank_conflicts", TRANSPOSE, "PLANTED"
+    ),
     "divergence": example("divergence", "iterate", "divergence", "for (int i"),
     "local_memory": example("local_memory", "filter", "local_memory", "value = state"),
     "triton_strided": Planted(

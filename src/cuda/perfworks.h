@@ -47,7 +47,6 @@
     F(cuptiPCSamplingGetData) \
     F(cuptiSassMetricsGetProperties) \
     F(cuptiSassMetricsSetConfig) \
-    F(cuptiSassMetricsUnsetConfig) \
     F(cuptiSassMetricsEnable) \
     F(cuptiSassMetricsDisable) \
     F(cuptiSassMetricsGetDataProperties) \

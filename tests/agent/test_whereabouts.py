@@ -91,6 +91,21 @@ def test_the_default_engine_gives_way_and_the_calls_are_still_named():
 
 
 @not_sanitized
+def test_a_thread_that_finishes_its_sleep_in_the_agent_waits_in_no_call():
+    Path("stuck.py").write_text(
+        STUCK.replace("100 * 10**9", "1").replace("done.wait()", "__import__('time').sleep(100)")
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([interpreter(12), "stuck.py"], env=environment(standin()), **pipes) as job:
+        try:
+            job.stdout.readline()
+            look_at(job.pid, "--full")
+            assert [call for call, _ in threads().values()] == [None] * 2
+        finally:
+            job.kill()
+
+
+@not_sanitized
 def test_without_ptrace_no_earlier_call_is_known():
     Path("stuck.py").write_text(STUCK)
     env = environment({**standin(), "CUDA_INJECTION64_PATH": AGENT})

@@ -178,6 +178,7 @@ def test_a_hang_is_diagnosed_live_and_afterwards(cause, ending):
         assert_diagnosed(cause)
         assert not Path("statuses").exists(), "it was no longer live"
         if ending == "kill":
+            eventually(lambda: hang()["waited_ns"] > 4.5e9)  # A process says once a second that it lives.
             os.killpg(process.pid, signal.SIGKILL)
         process.wait(60)
     if ending == "timeout":

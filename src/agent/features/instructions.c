@@ -38,7 +38,7 @@ static void on_launch(const struct launch_call *launch)
             note_outcome(patched = patching_begin(context, device, &err), device, &err);
     } else if (locked) {
         if (patched)
-            note_outcome(patching_end(context, device, &err), device, &err);
+            note_outcome(patching_end(context, &err), device, &err);
         done |= !picks_left(&picks);
         locked = patched = false;
         pthread_mutex_unlock(&launching);

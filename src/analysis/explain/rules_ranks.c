@@ -38,7 +38,8 @@ static const struct rule hang_rules[HANG_CAUSE_COUNT] = {
         "this one for Xid errors in dmesg.", true),
     [HANG_DIED] = HANG_RULE("a rank died",
         "Read this rank's own output, and its host's dmesg for the out-of-memory killer. A rank that exits "
-        "normally has often run out of data before the others.", true),
+        "normally has often run out of data before the others. One that was stopped, and killed later, looks "
+        "the same.", true),
     [HANG_ORDER] = HANG_RULE("ranks wait for each other in different collectives",
         "Issue collectives of different groups in one order on all ranks, and put a send and a receive that "
         "belong together into one group.", true),

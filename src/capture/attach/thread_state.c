@@ -1,6 +1,7 @@
 #include "capture/attach/thread_state.h"
 
 #include "base/text.h"
+#include "capture/install.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -189,17 +190,20 @@ addresses thread_state_library_frames(struct image *image, pid_t thread, const m
 {
     struct stack stack = {image};
     addresses inside = {0};
-    bool complete = unwind(&stack, thread, regs), is_theirs = false;
+    bool complete = unwind(&stack, thread, regs), is_theirs = false, only_ours = true;
     for (size_t i = stack.frames.count; i-- > 0;) {
         const struct frame *frame = &stack.frames.at[i];
         const struct mapping *mapping = proc_mapping_at(&image->mappings, frame->pc);
-        if (frame->kind != CODE_CUDA && !(mapping && text_starts(text_basename(mapping->path), "libnccl")))
+        const char *name = mapping ? text_basename(mapping->path) : "";
+        if (frame->kind != CODE_CUDA && !text_starts(name, "libnccl"))
             continue;
+        /* A thread that was held in a wait of its own goes on with it in the agent. */
+        only_ours &= text_starts(name, AGENT_LIBRARY_PREFIX);
         is_theirs |=
             !inside.count && complete && i + 1 < stack.frames.count && only_start_a_thread(&stack, i + 1);
         vec_push(&inside, frame->pc);
     }
-    inside.count = is_theirs ? 0 : inside.count;
+    inside.count = is_theirs || only_ours ? 0 : inside.count;
     vec_free(&stack.frames);
     return inside;
 }

@@ -23,6 +23,7 @@ def launch():
     # NCCL refuses two ranks on one GPU of one host. As hosts of their own, they use sockets on loopback.
     env = {"NCCL_SOCKET_IFNAME": "lo", "GLOO_SOCKET_IFNAME": "lo", "TORCH_NCCL_ASYNC_ERROR_HANDLING": "0"}
     env |= {f"NCCL_{transport}_DISABLE": "1" for transport in ("IB", "P2P", "SHM")}
+    env["NCCL_SET_THREAD_NAME"] = "1"
     ranks = []
     for rank in range(RANKS):
         own = {"RANK": str(rank), "WORLD_SIZE": str(RANKS), "NCCL_HOSTID": f"rank{rank}"}
@@ -30,9 +31,6 @@ def launch():
             own |= {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_SUBSYS": "COLL", "NCCL_DEBUG_FILE": f"nccl.{rank}"}
         ranks.append(subprocess.Popen([sys.executable, *sys.argv], env={**os.environ, **env, **own}))
     Path("pids").write_text(" ".join(str(rank.pid) for rank in ranks))
-    ranks[0].wait()
-    for rank in ranks:
-        rank.send_signal(signal.SIGCONT)
     Path("statuses").write_text(" ".join(str(rank.wait()) for rank in ranks))
     sys.exit(any(rank.returncode for rank in ranks))
 
@@ -126,10 +124,20 @@ def straggle(groups):
     for _ in range(40):
         if RANK == RANKS - 1:
             time.sleep(0.1)
-        values = ones(1000)  # LATE
+        values = torch.ones(1000, device=DEVICE)  # LATE
         for group in groups:
             dist.all_reduce(values, group=group)  # LATE
             settle()
+
+
+def stall_transport():
+    """NCCL's threads that move data get a signal whose handler is pause()."""
+    time.sleep(0.2)  # They then hold no lock.
+    libc = ctypes.CDLL(None)
+    libc.signal(signal.SIGUSR1, libc.pause)
+    for task in Path("/proc/self/task").iterdir():
+        if (task / "comm").read_text().startswith("NCCL Progress"):
+            libc.tgkill(os.getpid(), int(task.name), signal.SIGUSR1)
 
 
 def hang():
@@ -150,11 +158,7 @@ def hang():
         time.sleep(1)
         os.kill(os.getpid(), signal.SIGKILL)
     elif RANK == 1 and MODE == "all_inside":  # Its kernel runs, but no thread moves its data.
-        dist.all_reduce(values, async_op=True)
-        time.sleep(0.5)
-        os.kill(os.getpid(), signal.SIGSTOP)
-    elif MODE == "all_inside":
-        time.sleep(1)
+        stall_transport()
     dist.all_reduce(values)
     settle()  # WAITS
     time.sleep(100)

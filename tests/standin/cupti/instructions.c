@@ -89,11 +89,6 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *params)
     return SUCCEEDS(memcpy(configs, params->pConfigs, config_count * sizeof *configs));
 }
 
-CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *params)
-{
-    return SUCCEEDS((void)params, config_count = 0);
-}
-
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *params)
 {
     REFUSABLE(CUPTI_ERROR_NOT_SUPPORTED);

@@ -26,8 +26,12 @@ static struct count {
               COUNT(divergent, "branch_targets_threads_divergent"),
               COUNT(local_sectors, "sectors_mem_local")};
 
+/* It stays to the end of the process: CUPTI 13.0 refuses a second set-up, even after the first is undone. */
 static bool configure(int64_t device, struct error *err)
 {
+    static uint64_t configured;
+    if (configured >> device & 1)
+        return true;
     const char *chip = perfworks_chip(&perfworks, (size_t)device, err);
     CUpti_SassMetrics_Config configs[COUNT_OF(counts)];
     PARAMS(config, SassMetricsSetConfig, 0, configs, (uint32_t)device);
@@ -39,25 +43,16 @@ static bool configure(int64_t device, struct error *err)
             configs[config.numOfMetricConfig++] =
                 (CUpti_SassMetrics_Config){count->id, CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU};
     }
-    return config.numOfMetricConfig &&
-           PERFWORKS(cuptiSassMetricsSetConfig, &config, "set up the counts", err);
-}
-
-static void unconfigure(int64_t device)
-{
-    PARAMS(params, SassMetricsUnsetConfig, (uint32_t)device);
-    perfworks.cuptiSassMetricsUnsetConfig(&params);
+    if (!config.numOfMetricConfig || !PERFWORKS(cuptiSassMetricsSetConfig, &config, "set up the counts", err))
+        return false;
+    configured |= UINT64_C(1) << device;
+    return true;
 }
 
 bool patching_begin(CUcontext context, int64_t device, struct error *err)
 {
     PARAMS(params, SassMetricsEnable, context, .enableLazyPatching = true);
-    if (!configure(device, err))
-        return false;
-    if (PERFWORKS(cuptiSassMetricsEnable, &params, "patch kernels", err))
-        return true;
-    unconfigure(device);
-    return false;
+    return configure(device, err) && PERFWORKS(cuptiSassMetricsEnable, &params, "patch kernels", err);
 }
 
 static int by_place(const void *a, const void *b)
@@ -122,12 +117,11 @@ static bool record_counts(CUcontext context, struct error *err)
     return read;
 }
 
-bool patching_end(CUcontext context, int64_t device, struct error *err)
+bool patching_end(CUcontext context, struct error *err)
 {
     PARAMS(params, SassMetricsDisable, context);
     agent.driver.cuCtxSynchronize();
     bool recorded = record_counts(context, err);
     perfworks.cuptiSassMetricsDisable(&params);
-    unconfigure(device);
     return recorded;
 }

@@ -7,4 +7,4 @@
 /* On failure nothing is left set up. */
 bool patching_begin(CUcontext context, int64_t device, struct error *err);
 /* Waits for the context, and records the counts. */
-bool patching_end(CUcontext context, int64_t device, struct error *err);
+bool patching_end(CUcontext context, struct error *err);

@@ -1,5 +1,7 @@
 #include "base/alloc.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,4 +55,9 @@ void *vec_reserve_items(void *items, size_t *capacity, size_t wanted, size_t ite
     memset(moved + *capacity * item_size, 0, (grown - *capacity) * item_size);
     *capacity = grown;
     return moved;
+}
+
+char *must_folder_of(const char *path)
+{
+    return must_asprintf("%.*s.", (int)(text_basename(path) - path), path);
 }

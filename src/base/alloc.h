@@ -14,6 +14,8 @@ void *must_realloc(void *block, size_t count, size_t size) NEVER_NULL;
 char *must_strdup(const char *text) NEVER_NULL;
 char *must_strndup(const char *text, size_t length) NEVER_NULL;
 char *must_asprintf(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+/* A path of the folder that holds this one. */
+char *must_folder_of(const char *path) NEVER_NULL;
 
 /* A growing array. Zero-initialise it; pointers into it last until it next grows. */
 #define VEC(type) \

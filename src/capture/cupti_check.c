@@ -17,9 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CUPTI_CHECK_SECONDS \
-    60 /* Starting the driver on a host with many idle GPUs takes tens of seconds. \
-        */
+/* Starting the driver on a host with many idle GPUs takes tens of seconds. */
+#define CUPTI_CHECK_SECONDS 60
 
 static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                      const void *data)

@@ -45,7 +45,7 @@ void kept_reconcile(struct kept *kept, struct recorded_files *files)
     if (!files->follows || !files_are_segments(files))
         return;
     const struct recorded_file *first = files->files.at;
-    char *folder = must_asprintf("%.*s.", (int)(text_basename(first->path) - first->path), first->path);
+    char *folder = must_folder_of(first->path);
     bool is_whole = note(&kept->folders, folder, false);
     if (is_whole && !note(&kept->read, folder, true))
         history_read_folder(&kept->history, folder, &kept->found, &kept->trouble);

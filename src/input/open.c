@@ -330,7 +330,7 @@ bool open_reads_from(const struct profile *profile, const char *path)
 static bool lies_in(const struct process *process, const char *folder)
 {
     const char *path = process_file(process, 0);
-    char *parent = path ? must_asprintf("%.*s.", (int)(text_basename(path) - path), path) : NULL;
+    char *parent = path ? must_folder_of(path) : NULL;
     bool inside = parent && file_is_same(parent, folder);
     free(parent);
     return inside;

@@ -62,7 +62,7 @@ static bool partial_open(struct partial *partial, const char *output)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    partial->parent = must_asprintf("%.*s.", (int)(text_basename(output) - output), output);
+    partial->parent = must_folder_of(output);
     partial->prefix = must_asprintf(".warpspy-partial.%s.", host);
     partial->path =
         must_asprintf("%s/%s%d-%" PRId64, partial->parent, partial->prefix, gettid(), clock_steady());

@@ -7,8 +7,8 @@
 
 /* Samples from a long tail mostly miss its end, and so their spread is too small. Found by simulation. */
 #define SKEW_ALLOWANCE 16
-#define EVENT_HICCUP_NS \
-    5000.0 /* How far a time between events is off now and then, however short the work. */
+/* How far a time between events is off now and then, however short the work. */
+#define EVENT_HICCUP_NS 5000.0
 
 struct member {
     struct stratum *own, *lender;

@@ -5,9 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define POINTERS \
-    64 /* From the start of a context. The count lies in it, or near where one of them points. \
-        */
+/* From the start of a context. The count lies in it, or near where one of them points. */
+#define POINTERS 64
 #define WORDS 256
 #define OURS 2
 

@@ -18,8 +18,8 @@
     (1 << 20) /* The host copies pageable memory in pieces, of which one has the GPU idle. \
                */
 #define STAGE_BYTES_PER_NS 9
-#define EVENT_LEAD_NS \
-    1350 /* An event comes this much sooner after its call than a kernel does after its own. */
+/* An event comes this much sooner after its call than a kernel does after its own. */
+#define EVENT_LEAD_NS 1350
 #define EVENT_TAIL_TENTHS 3
 #define HELD_UP_NS 12000 /* An event's call that takes longer has waited for something. */
 

@@ -7,9 +7,8 @@
 #define UNSEEN_COST_NS 4000 /* Of a sample: the GPU's pause, and reading the events. */
 #define MOST_COST_NS 50000  /* More, and the thread was waiting for something else. */
 
-#define BASE_NS \
-    5000.0F /* Added to every duration, so that no work is left out. Without debt all is timed. \
-             */
+/* Added to every duration, so that no work is left out. Without debt all is timed. */
+#define BASE_NS 5000.0F
 #define DEBT_PER_HALVING_NS 400000
 #define MOST_HALVINGS 24
 #define FLUSH_HALVINGS 4

@@ -20,8 +20,8 @@
 #define CUDA_START_NS (30 * NS_PER_S)
 #define WORK_PATIENCE_NS (5 * NS_PER_S)
 #define START_GATHER_NS (20 * NS_PER_MS)
-#define GATHER_PARTS \
-    5 /* Where threads must wait for a CPU, that grows to one part in so many of the limit. */
+/* Where threads must wait for a CPU, that grows to one part in so many of the limit. */
+#define GATHER_PARTS 5
 #define CONTEXT_GATHER_NS (2 * NS_PER_S)
 #define LEAVE_ATTEMPTS 4
 #define RESPITE_NS (50 * NS_PER_MS)      /* Between holds. */

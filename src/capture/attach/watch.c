@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #define LOOK_MS 10
-#define LOOK_SHARE \
-    10 /* Among very many processes, look less often: for at most one part of the time in this. */
+/* Among very many processes, look less often: for at most one part of the time in this. */
+#define LOOK_SHARE 10
 #define ROOM_TO_BEGIN (64 << 10)
 #define FRUGAL_LOOK_SHARE 200
 #define TRACE_NS (2 * NS_PER_S)

@@ -8,8 +8,8 @@
 #define PROBE_TURNS 32
 #define LEAST_STEADY 8
 #define STEADIER_BY 2
-#define SHIFTS_PER_TURN \
-    256 /* To each side of the nearest in time, so that the cost follows the run's length. */
+/* To each side of the nearest in time, so that the cost follows the run's length. */
+#define SHIFTS_PER_TURN 256
 #define MOST_TRIED 4
 #define MOST_BASES 1024
 #define MEETING_SHARE 0.8

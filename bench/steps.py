@@ -2,7 +2,8 @@
 
 Arguments choose jobs. Rounds go on until the 95% intervals are within ±0.5%, or for at most PEER_SECONDS,
 LIGHT_SECONDS and WATCH_SECONDS a job. --light then records until it has RECORD_SECONDS.
-With ONLY_WATCH set, only the flight recorder is measured. KEEP names a folder in which to keep the profiles.
+With ONLY_WATCH set, only the flight recorder is measured, and WATCH_SECONDS=0 leaves it out.
+KEEP names a folder in which to keep the profiles.
 """
 
 import contextlib
@@ -154,7 +155,8 @@ class Job:
         self.measure_bare()
         if not ONLY_WATCH:
             self.race_engines()
-        self.race_watch()
+        if seconds("WATCH", 120):
+            self.race_watch()
 
     def race_engines(self) -> None:
         added = {tool: share.median for tool, share in self.race_peers().items()}

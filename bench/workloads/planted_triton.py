@@ -19,8 +19,8 @@ def doubled(source, target, item_stride, line_stride):  # type: ignore[no-untype
 
 
 @triton.jit
-def chased(following, ends, hops):  # type: ignore[no-untyped-def]
-    first = tl.program_id(0) * 128 + tl.arange(0, 128)
+def chased(following, ends, hops, block: tl.constexpr):  # type: ignore[no-untyped-def]
+    first = tl.program_id(0) * block + tl.arange(0, block)
     at = first
     for _ in range(hops):
         at = tl.load(following + at) % 16777216  # PLANTED: chain
@@ -37,11 +37,11 @@ def strided(fixed: bool) -> bool:
 
 def chain(fixed: bool) -> bool:
     """As many loads either way: in a few long chains, or in many of one link."""
-    chains, hops = (ITEMS, 1) if fixed else (ITEMS // HOPS, HOPS)
+    chains, hops, block = (ITEMS, 1, 1024) if fixed else (ITEMS // HOPS, HOPS, 128)
     following = torch.arange(ITEMS, device="cuda", dtype=torch.int32) + chains
     ends = torch.empty(chains, device="cuda", dtype=torch.int32)
     for _ in range(STEPS):
-        chased[(chains // 128,)](following, ends, hops)
+        chased[(chains // block,)](following, ends, hops, block)
     return bool(torch.equal(ends, following[:chains] - chains))
 
 

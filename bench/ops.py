@@ -77,7 +77,8 @@ def attach_often() -> None:
     with field("encoder", ["bare", "bare"]) as runners:
         visited = runners[1]
         before = interval.added(*reversed(take_turns(runners, TURN_STEPS["encoder"])))
-        command = [peers.WARPSPY, "attach", str(visited.process.pid), "--ops", "-d", "30ms", "--force", "-o"]
+        options = "--ops -d 30ms --hold-limit 10s --force -o"
+        command = [peers.WARPSPY, "attach", str(visited.process.pid), *options.split()]
         for _ in range(ATTACHES):
             with subprocess.Popen(
                 [*command, visited.folder / "profile"], stderr=subprocess.DEVNULL

@@ -1,10 +1,12 @@
 #include "base/alloc.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define LARGE_BYTES (1 << 20)
 
@@ -55,6 +57,16 @@ void *vec_reserve_items(void *items, size_t *capacity, size_t wanted, size_t ite
     memset(moved + *capacity * item_size, 0, (grown - *capacity) * item_size);
     *capacity = grown;
     return moved;
+}
+
+char *must_read_rest(int fd, int64_t offset, size_t *size)
+{
+    struct stat info = {0};
+    fstat(fd, &info);
+    *size = (size_t)max64(info.st_size - offset, 0);
+    char *text = must_calloc(*size + 1, 1);
+    *size = (size_t)max64(file_read_at(fd, text, *size, offset), 0);
+    return text;
 }
 
 char *must_folder_of(const char *path)

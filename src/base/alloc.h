@@ -14,6 +14,8 @@ void *must_realloc(void *block, size_t count, size_t size) NEVER_NULL;
 char *must_strdup(const char *text) NEVER_NULL;
 char *must_strndup(const char *text, size_t length) NEVER_NULL;
 char *must_asprintf(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+/* What can be read of a file from `offset` on, and a NUL. */
+char *must_read_rest(int fd, int64_t offset, size_t *size) NEVER_NULL;
 /* A path of the folder that holds this one. */
 char *must_folder_of(const char *path) NEVER_NULL;
 

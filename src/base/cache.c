@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -69,4 +70,37 @@ void cache_prune(const char *folder)
     }
     vec_free(&entries);
     closedir(listing);
+}
+
+void cache_keep(const char *path, const char *text)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    size_t size = strlen(text);
+    uint64_t check = hash_bytes(text, size, 0);
+    if (!file_write_all(fd, &check, sizeof check) || !file_write_all(fd, text, size))
+        unlink(path);
+    close(fd);
+    char *folder = must_folder_of(path);
+    cache_prune(folder);
+    free(folder);
+}
+
+char *cache_recall(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    uint64_t check;
+    size_t size;
+    char *text = must_read_rest(fd, sizeof check, &size);
+    if (file_read_at(fd, &check, sizeof check, 0) == sizeof check && check == hash_bytes(text, size, 0)) {
+        futimens(fd, NULL);
+    } else {
+        free(text);
+        text = NULL;
+    }
+    close(fd);
+    return text;
 }

@@ -1,7 +1,7 @@
-/* A kernel's machine code as text, with source lines, from NVIDIA's nvdisasm. */
+/* A kernel's machine code as text, with source lines, from a listing.h. */
 #pragma once
 
-#include "profile/code.h"
+#include "base/base.h"
 
 struct code_place {
     const char *file;
@@ -16,7 +16,7 @@ struct disassembled {
     size_t depth;
 };
 
-/* Visits the instructions in order. What a visit is given lasts only for it. */
-bool disassembly_each(const struct code_module *module, const char *kernel,
-                      void (*visit)(void *context, const struct disassembled *instruction), void *context,
-                      struct error *err);
+/* Visits the instructions in order, and cuts up the listing, which may be NULL. What a visit is given lasts
+ * only for it. */
+void disassembly_each(char *listing, void (*visit)(void *context, const struct disassembled *instruction),
+                      void *context);

@@ -2,16 +2,12 @@
 #include "server/overview_cache.h"
 
 #include "base/cache.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "profile/scan.h"
 #include "timeline/timeline.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 char *overview_cache_path(const struct profile *profile, const char *view, int64_t rows)
 {
@@ -30,24 +26,12 @@ char *overview_cache_path(const struct profile *profile, const char *view, int64
 
 bool overview_cache_copy(const char *path, FILE *out)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    char *answer = cache_recall(path);
+    if (!answer)
         return false;
-    struct stat info = {0};
-    uint64_t check;
-    fstat(fd, &info);
-    size_t size = (size_t)max64(info.st_size - (int64_t)sizeof check, 0);
-    char *answer = must_calloc(size + 1, 1);
-    bool whole = file_read_at(fd, &check, sizeof check, 0) == sizeof check &&
-                 file_read_at(fd, answer, size, sizeof check) == (int64_t)size &&
-                 check == hash_bytes(answer, size, 0);
-    if (whole) {
-        fwrite(answer, 1, size, out);
-        futimens(fd, NULL);
-    }
+    fputs(answer, out);
     free(answer);
-    close(fd);
-    return whole;
+    return true;
 }
 
 /* A chunk that could not be read this time may be readable the next. */
@@ -61,15 +45,6 @@ static bool was_read_whole(const struct profile *profile)
 
 void overview_cache_keep(const char *path, const struct profile *profile, const char *answer)
 {
-    int fd = was_read_whole(profile) ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
-    if (fd < 0)
-        return;
-    size_t size = strlen(answer);
-    uint64_t check = hash_bytes(answer, size, 0);
-    if (!file_write_all(fd, &check, sizeof check) || !file_write_all(fd, answer, size))
-        unlink(path);
-    close(fd);
-    char *folder = must_strndup(path, (size_t)(strrchr(path, '/') - path));
-    cache_prune(folder);
-    free(folder);
+    if (was_read_whole(profile))
+        cache_keep(path, answer);
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from counters import prose
-from inspecting import LOOP, STRIDED, WARPS, inspect, needs_nvdisasm
+from inspecting import LOOP, NVDISASM, STRIDED, WARPS, inspect, needs_nvdisasm
 from support import calls, report, scripted, sql, standin, warpspy
 
 pytestmark = needs_nvdisasm
@@ -142,6 +142,19 @@ def test_without_nvdisasm_or_lines_the_rest_is_given_with_the_fix():
     assert "pip install nvidia-cuda-nvdisasm" in said(env=env)
     assert sum(each["sectors"] for each in view(env=env)["instructions"]) == 36 * WARPS
     assert "/bin/false could not read it" in said(env={"WARPSPY_NVDISASM": "/bin/false"})
+
+
+def test_nvdisasm_runs_once_for_a_kernel_unless_what_it_printed_is_damaged():
+    Path("nvdisasm").write_text(f'#!/bin/sh\necho >>{Path.cwd()}/runs\nexec {NVDISASM} "$@"\n')
+    Path("nvdisasm").chmod(0o755)
+    env = {"WARPSPY_NVDISASM": Path.cwd() / "nvdisasm", "XDG_CACHE_HOME": Path.cwd() / "cache"}
+    inspect()
+    first = view(env=env)
+    assert view(env=env) == first == view() and Path("runs").read_text() == "\n"
+    (kept,) = Path("cache/warpspy/listings").iterdir()
+    assert kept.stat().st_mode & 0o077 == 0
+    kept.write_bytes(kept.read_bytes()[:-900])
+    assert view(env=env) == first and Path("runs").read_text() == "\n\n"
 
 
 def test_diff_shows_what_an_edit_changed():

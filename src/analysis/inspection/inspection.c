@@ -3,17 +3,22 @@
 #include "base/keymap.h"
 #include "base/text.h"
 #include "profile/disassembly.h"
+#include "profile/listing.h"
 #include "profile/scan.h"
 #include "profile/stacks.h"
 #include "protocol/picks.h"
 
 #include <inttypes.h>
 
+#define LISTINGS_AT_ONCE 4
+
 /* One module's form of a kernel. */
 struct variant {
     struct inspected kernel;
     struct idmap numbers; /* Of its instructions, by offset. */
 };
+
+typedef VEC(struct variant *) variant_list;
 
 struct function {
     size_t variant;
@@ -123,16 +128,20 @@ static void take_code(void *context, const struct disassembled *found)
         place(inspection, instruction, found->places[own].file, found->places[own].line);
 }
 
-static void add_code(struct gathering *gathering, struct variant *variant)
+static void add_code(struct gathering *gathering, const variant_list *chosen)
 {
-    const struct code_module *module = code_find(&gathering->modules, variant->kernel.code);
-    struct error *err = &gathering->inspection.without_code;
-    gathering->current = variant;
-    if (module)
-        disassembly_each(module, profile_string(gathering->profile, variant->kernel.name), take_code,
-                         gathering, err);
-    else
-        error_set(err, "its module was not recorded");
+    struct listing listings[LISTINGS_AT_ONCE];
+    for (size_t begun = 0, ended = 0; ended < chosen->count; ended++) {
+        for (; begun < chosen->count && begun < ended + LISTINGS_AT_ONCE; begun++) {
+            const struct inspected *kernel = &chosen->at[begun]->kernel;
+            listing_begin(&listings[begun % LISTINGS_AT_ONCE], code_find(&gathering->modules, kernel->code),
+                          profile_string(gathering->profile, kernel->name));
+        }
+        char *text = listing_end(&listings[ended % LISTINGS_AT_ONCE], &gathering->inspection.without_code);
+        gathering->current = chosen->at[ended];
+        disassembly_each(text, take_code, gathering);
+        free(text);
+    }
 }
 
 static int by_offset(const void *a, const void *b)
@@ -218,20 +227,25 @@ static void choose_variants(struct gathering *gathering, int64_t only, bool with
             (!only || variant->kernel.name == only) && is_picked(profile, &picks, variant->kernel.name);
     }
     vec_sort(&gathering->variants, counted_first);
+    variant_list chosen = {0};
     vec_each (variant, &gathering->variants) {
         struct inspected *kernel = &variant->kernel;
         if ((only && kernel->name != only) ||
             (inspection->was_picked && !is_picked(profile, &picks, kernel->name)) ||
-            idmap_number(&names, kernel->name) < inspection->kernels.count) {
+            idmap_number(&names, kernel->name) < chosen.count)
             free_kernel(kernel);
-        } else {
-            if (with_code && inspection->was_picked)
-                add_code(gathering, variant);
-            add_lines(kernel);
-            vec_push(&inspection->kernels, *kernel);
-        }
-        idmap_free(&variant->numbers);
+        else
+            vec_push(&chosen, variant);
     }
+    if (with_code && inspection->was_picked)
+        add_code(gathering, &chosen);
+    vec_each (variant, &chosen) {
+        add_lines(&(*variant)->kernel);
+        vec_push(&inspection->kernels, (*variant)->kernel);
+    }
+    vec_each (variant, &gathering->variants)
+        idmap_free(&variant->numbers);
+    vec_free(&chosen);
     vec_sort(&inspection->kernels, by_samples);
     idmap_free(&names);
 }

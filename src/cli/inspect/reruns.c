@@ -1,5 +1,6 @@
 #include "cli/inspect/reruns.h"
 
+#include "analysis/inspection/inspection.h"
 #include "base/scratch.h"
 #include "cli/fail.h"
 #include "cli/inspect/gather.h"
@@ -8,6 +9,8 @@
 #include "profile/lifetime.h"
 #include "profile/names.h"
 
+#include <errno.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FOLDER_PATTERN "/.inspect-XXXXXX"
@@ -99,6 +102,18 @@ static bool count_instructions(struct inspecting *inspecting)
     return rerun(inspecting, &launch, gather_counts);
 }
 
+/* The code is known by now, so its listings can be put in the cache while the last run goes on. */
+static pid_t disassemble_ahead(const char *path)
+{
+    pid_t child = fork();
+    if (child)
+        return child;
+    const struct profile *profile = open_profile(&path, 1, &(struct error){""});
+    if (profile)
+        inspection_make(profile, 0, true);
+    _exit(0);
+}
+
 static void inspect(struct inspecting *inspecting, const struct scopes *wanted)
 {
     struct error err;
@@ -115,8 +130,12 @@ static void inspect(struct inspecting *inspecting, const struct scopes *wanted)
         return;
     }
     bool written = gather_picks(inspecting->trace, picking, &err);
-    if (written && measure_counters(inspecting))
+    if (written && measure_counters(inspecting)) {
+        pid_t helper = disassemble_ahead(picking->process->path);
         count_instructions(inspecting);
+        if (helper > 0)
+            (void)TEMP_FAILURE_RETRY(waitpid(helper, NULL, 0));
+    }
     if (!written || !gather_source(picking->process->path, &err))
         give_up(inspecting, err.text);
 }

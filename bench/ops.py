@@ -2,14 +2,17 @@
 memory over 10,000 steps; and a job's speed after 200 attaches."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import peers
 from peers import interval
+from peers.jobs import COMMANDS, Job
 
 OURS, LIGHT, PEER = "warpspy --ops", "warpspy --ops --light", "torch.profiler"
 TURN_STEPS = {"encoder": 5, "generate": 1}
@@ -63,12 +66,18 @@ def race(job: str) -> None:
 
 
 def soak() -> None:
-    with field("encoder", [OURS]) as (runner,):
-        runner.ask("window 1")
-        resident = []
-        for _ in range(10):
-            runner.ask(f"steps {SOAK_STEPS // 10}")
-            resident.append(runner.ask("resident_bytes") / 2**20)
+    """A small training loop, whose steps take about a millisecond."""
+    with tempfile.TemporaryDirectory() as scratch:
+        profile = Path(scratch, "profile")
+        with Job(*peers.prefix(f"{OURS} --log-file {os.devnull}", profile), *COMMANDS["pytorch"]) as job:
+            job.await_ready()
+            resident: list[float] = []
+            while len(resident) < 10:
+                time.sleep(0.05)
+                if (reading := job.read()).steps >= (len(resident) + 1) * SOAK_STEPS // 10:
+                    resident.append(reading.resident_bytes / 2**20)
+            job.finish()
+        peers.checked_summary(profile)
     print(f"\nResident MiB after each {SOAK_STEPS // 10} steps:", *(f"{mib:.1f}" for mib in resident))
     peers.verdict("growth after the first", resident[-1] - resident[0], 2, " MiB")
 

@@ -47,6 +47,7 @@
     F(cuptiPCSamplingGetData) \
     F(cuptiSassMetricsGetProperties) \
     F(cuptiSassMetricsSetConfig) \
+    F(cuptiSassMetricsUnsetConfig) \
     F(cuptiSassMetricsEnable) \
     F(cuptiSassMetricsDisable) \
     F(cuptiSassMetricsGetDataProperties) \

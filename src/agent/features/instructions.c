@@ -40,6 +40,8 @@ static void on_launch(const struct launch_call *launch)
         if (patched)
             note_outcome(patching_end(context, &err), device, &err);
         done |= !picks_left(&picks);
+        if (done)
+            patching_finish();
         locked = patched = false;
         pthread_mutex_unlock(&launching);
     }
@@ -58,4 +60,15 @@ static bool start(void)
     return agent.settings.instructions && picks_left(&picks) && access_load("counts by instruction");
 }
 
-const struct feature feature_instructions = {.start = start, .launch = on_launch, .resource = on_resource};
+/* A thread that has the lock is in a launch that may never return. */
+static void stop(void)
+{
+    done = true;
+    if (pthread_mutex_trylock(&launching) == 0) {
+        patching_finish();
+        pthread_mutex_unlock(&launching);
+    }
+}
+
+const struct feature feature_instructions = {
+    .start = start, .launch = on_launch, .resource = on_resource, .stop = stop};

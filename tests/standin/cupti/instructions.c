@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PREFIX "smsp__sass_"
 #define MOST_LINES 4096
@@ -26,6 +27,7 @@ static struct line {
     unsigned sampled, patched; /* Launches since each was last read. */
 } lines[MOST_LINES];
 static size_t line_count, config_count;
+static pid_t owner;
 static CUpti_SassMetrics_Config configs[COUNT_OF(metrics)];
 static bool enabled;
 
@@ -83,10 +85,24 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *params)
 {
-    if (config_count)
-        standin_misuse("the counts were set up twice");
+    static bool was_set_up;
+    if (was_set_up)
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    was_set_up = true;
+    owner = getpid();
     config_count = params->numOfMetricConfig;
     return SUCCEEDS(memcpy(configs, params->pConfigs, config_count * sizeof *configs));
+}
+
+CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *params)
+{
+    return SUCCEEDS((void)params, config_count = 0);
+}
+
+__attribute__((destructor)) static void check_at_exit(void)
+{
+    if (config_count && owner == getpid())
+        standin_misuse("the counts were still set up at the exit");
 }
 
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *params)

@@ -26,10 +26,11 @@ static struct count {
               COUNT(divergent, "branch_targets_threads_divergent"),
               COUNT(local_sectors, "sectors_mem_local")};
 
-/* It stays to the end of the process: CUPTI 13.0 refuses a second set-up, even after the first is undone. */
+static uint64_t configured; /* A bit for each device. */
+
+/* Once for all launches: CUPTI 13.0 refuses a second set-up, even after the first is undone. */
 static bool configure(int64_t device, struct error *err)
 {
-    static uint64_t configured;
     if (configured >> device & 1)
         return true;
     const char *chip = perfworks_chip(&perfworks, (size_t)device, err);
@@ -53,6 +54,14 @@ bool patching_begin(CUcontext context, int64_t device, struct error *err)
 {
     PARAMS(params, SassMetricsEnable, context, .enableLazyPatching = true);
     return configure(device, err) && PERFWORKS(cuptiSassMetricsEnable, &params, "patch kernels", err);
+}
+
+void patching_finish(void)
+{
+    for (; configured; configured &= configured - 1) {
+        PARAMS(params, SassMetricsUnsetConfig, (uint32_t)__builtin_ctzll(configured));
+        perfworks.cuptiSassMetricsUnsetConfig(&params);
+    }
 }
 
 static int by_place(const void *a, const void *b)

@@ -55,6 +55,7 @@ with contextlib.ExitStack() as stack:
     jobs = {name: stack.enter_context(Job(*JOBS[name])) for name in sys.argv[1:] or JOBS}
     for job in jobs.values():
         job.await_ready()
+    time.sleep(2)  # A job's first graphs take memory of their own.
     before = gpu_mib(jobs.values())
     with ThreadPoolExecutor(len(jobs)) as pool:
         results = list(pool.map(cycle, jobs.values(), [scratch / name for name in jobs]))

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peers
@@ -65,21 +66,48 @@ def race(job: str) -> None:
         peers.verdict("that is", 100 * written / trace, 5, "%")
 
 
-def soak() -> None:
-    """A small training loop, whose steps take about a millisecond."""
+def resident_mib(pid: int) -> tuple[float, float]:
+    """In the agent's static tables, whose pages count once they are first used; and elsewhere."""
+    tables, rest, name, is_table = 0.0, 0.0, "", False
+    for words in map(str.split, Path(f"/proc/{pid}/smaps").read_text().splitlines()):
+        if not words[0].endswith(":"):
+            is_table, name = "libwarpspy-agent" in name and len(words) == 5, words[-1]
+        elif words[0] == "Rss:" and is_table:
+            tables += int(words[1]) / 1024
+        elif words[0] == "Rss:":
+            rest += int(words[1]) / 1024
+    return tables, rest
+
+
+def soak_under(tool: str) -> list[tuple[float, float]]:
+    resident: list[tuple[float, float]] = []
     with tempfile.TemporaryDirectory() as scratch:
         profile = Path(scratch, "profile")
-        with Job(*peers.prefix(f"{OURS} --log-file {os.devnull}", profile), *COMMANDS["pytorch"]) as job:
+        options = "" if tool == "bare" else f" --log-file {os.devnull}"
+        shell = ["sh", "-c", 'echo $$; exec "$@"', "sh"]
+        with Job(*peers.prefix(tool + options, profile), *shell, *COMMANDS["pytorch"]) as job:
+            pid = int(job.line())
             job.await_ready()
-            resident: list[float] = []
             while len(resident) < 10:
                 time.sleep(0.05)
-                if (reading := job.read()).steps >= (len(resident) + 1) * SOAK_STEPS // 10:
-                    resident.append(reading.resident_bytes / 2**20)
+                if job.read().steps >= (len(resident) + 1) * SOAK_STEPS // 10:
+                    resident.append(resident_mib(pid))
             job.finish()
-        peers.checked_summary(profile)
-    print(f"\nResident MiB after each {SOAK_STEPS // 10} steps:", *(f"{mib:.1f}" for mib in resident))
-    peers.verdict("growth after the first", resident[-1] - resident[0], 2, " MiB")
+        if tool != "bare":
+            peers.checked_summary(profile)
+    return resident
+
+
+def soak() -> None:
+    """A small training loop, side by side under each tool."""
+    tools = ["bare", "warpspy", OURS]
+    with ThreadPoolExecutor(len(tools)) as pool:
+        results = dict(zip(tools, pool.map(soak_under, tools), strict=True))
+    print(f"\nResident MiB after each {SOAK_STEPS // 10} steps, in the agent's fixed tables and elsewhere")
+    for tool, resident in results.items():
+        print(f"{tool:14}", *(f"{tables:.1f}+{rest:.1f}" for tables, rest in resident))
+    growth = {tool: resident[-1][1] - resident[0][1] for tool, resident in results.items()}
+    peers.verdict("growth elsewhere, beyond the bare job's", growth[OURS] - growth["bare"], 1, " MiB")
 
 
 def attach_often() -> None:

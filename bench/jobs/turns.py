@@ -41,9 +41,6 @@ class Turns:
             self.profiler.export_chrome_trace(f"{scratch}/trace.json")
             return Path(scratch, "trace.json").stat().st_size
 
-    def resident_bytes(self) -> int:
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
     def window(self, opened: int) -> None:
         torch.cuda.synchronize()
         (torch.cuda.profiler.start if opened else torch.cuda.profiler.stop)()

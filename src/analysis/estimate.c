@@ -104,7 +104,7 @@ struct shown estimate_mark(struct figure figure)
     if (figure.partial)
         snprintf(mark.text, sizeof mark.text, "or more");
     else if (figure.error_ns > 0 && !(percent < 1000))
-        snprintf(mark.text, sizeof mark.text, "±999%%");
+        snprintf(mark.text, sizeof mark.text, ">±999%%");
     else if (figure.error_ns > 0)
         snprintf(mark.text, sizeof mark.text, "±%.*f%%", percent < 0.9,
                  percent < 0.9 ? ceil(percent * 10) / 10 : ceil(percent));

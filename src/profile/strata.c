@@ -4,6 +4,11 @@
 
 #define FIRST_SAMPLE_SHARE 0.01 /* A first launch loads its code and finds the caches cold. */
 
+/* The least work leaves most of the GPU or the link idle, and takes about as long as this much more would. */
+#define FIXED_THREADS 65536
+#define FIXED_LINK_BYTES (64 << 10)
+#define FIXED_DEVICE_BYTES (2 << 20)
+
 struct key {
     int64_t family, member;
 };
@@ -58,6 +63,12 @@ static double size_of(enum row_kind kind, const void *row)
                 1);
 }
 
+static double fixed_size_of(enum row_kind kind, const void *row)
+{
+    bool on_link = kind == ROW_COPY && ((const struct copy_row *)row)->kind != COPY_DTOD;
+    return kind == ROW_KERNEL ? FIXED_THREADS : on_link ? FIXED_LINK_BYTES : FIXED_DEVICE_BYTES;
+}
+
 uint64_t strata_columns(enum row_kind kind)
 {
     uint64_t columns = COLUMN_BIT(work, start) | COLUMN_BIT(work, end) | COLUMN_BIT(work, device) |
@@ -82,7 +93,8 @@ static struct stratum *stratum_of(struct strata *strata, int64_t key, int64_t fa
                               .nodes_ns = NAN,
                               .is_node = is_node(kind, row),
                               .family = family,
-                              .size = size_of(kind, row)};
+                              .size = size_of(kind, row),
+                              .fixed_size = fixed_size_of(kind, row)};
     row_clear(&added->resources);
     return added;
 }

@@ -34,8 +34,9 @@ struct stratum {
 
     bool has_nodes; /* For replays: their nodes are counted. */
     bool is_node;
-    int64_t family; /* The same for strata that differ only in size, or in their place in one graph. */
-    double size;    /* Threads or bytes. */
+    int64_t family;    /* The same for strata that differ only in size, or in their place in one graph. */
+    double size;       /* Threads or bytes. */
+    double fixed_size; /* What its fixed cost is worth in those. */
     int64_t counted;
     struct stratum_sums sums;
     struct stratum_resources resources;

@@ -98,18 +98,20 @@ static void fit_sampled(const struct family *family, const struct member *member
     own->lift = (double)own->counted / own->sums.weight;
 }
 
-/* Its time may grow with its size, or not at all: the estimate lies halfway, and the error reaches both. */
+/* Its time may grow with its size, or not at all. The error reaches both. The estimate lies halfway to what
+ * it would be after a fixed cost: one block says little of how long ten thousand take. */
 static void fit_borrowing(const struct family *family, const struct member *member)
 {
     struct stratum *own = member->own;
     const struct stratum *lender = member->lender;
-    double scale = (1 + own->size / lender->size) / 2;
+    double scale = (1 + (own->size + own->fixed_size) / (lender->size + own->fixed_size)) / 2;
+    double reach = fmax(fabs(scale - 1), fabs(scale - own->size / lender->size));
     own->resources = lender->resources;
     own->mean_ns = lender->mean_ns * scale;
     double mismatch = family->between * own->mean_ns * own->mean_ns;
     own->spread_ns = sqrt(pow(lender->spread_ns * scale, 2) + mismatch);
     own->variance = lender->variance * scale * scale + 2 * mismatch * (double)own->counted;
-    own->bias_ns = lender->bias_ns * scale + fabs(own->mean_ns - lender->mean_ns);
+    own->bias_ns = lender->bias_ns * scale + lender->mean_ns * reach;
 }
 
 static void fit_family(struct family family)

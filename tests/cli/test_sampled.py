@@ -76,6 +76,15 @@ def test_each_shape_is_estimated_from_its_own_samples():
     assert kernel["median_ns"] == pytest.approx(10_000, rel=0.01)  # Most samples are of the long shape.
 
 
+def test_a_large_shape_that_borrows_from_one_block_is_not_thousands_of_times_as_long():
+    large = [counted(call, "k", call * MS, blocks=8192) for call in range(101, 201)]
+    path = compose("p.wspy", *LIGHT, *steady("k", 1, 100, 2000), *large, EXITED)
+    (kernel,) = report(path)["kernels"]
+    assert 200 * 2000 < kernel["total_ns"] < 200 * 2000 * 10
+    assert kernel["total_ns"] + kernel["error_ns"] >= 100 * 2000 * 8192
+    assert ">±999%" in warpspy("report", path).stdout
+
+
 def test_a_cold_first_launch_stands_only_for_itself():
     rows = [timed(0, "k", 0, 900_000, weight=1), *steady("k", 1, 1000, 10_000)]
     [kernel] = report(compose("p.wspy", *LIGHT, *rows, EXITED))["kernels"]

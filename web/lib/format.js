@@ -90,7 +90,8 @@ export function mark(ns, { estimated, error_ns }) {
   if (error_ns === null) return " or more";
   const percent = (100 * error_ns) / ns;
   if (!(percent > 0)) return "";
-  return ` ±${percent < 0.9 ? (Math.ceil(10 * percent) / 10).toFixed(1) : Math.min(Math.ceil(percent), 999)}%`;
+  if (percent >= 1000) return " >±999%";
+  return ` ±${percent < 0.9 ? (Math.ceil(10 * percent) / 10).toFixed(1) : Math.ceil(percent)}%`;
 }
 
 /** A time that may be an estimate. @param {Fields} row @param {string} key */

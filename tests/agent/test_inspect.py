@@ -144,6 +144,12 @@ def test_without_nvdisasm_or_lines_the_rest_is_given_with_the_fix():
     assert "/bin/false could not read it" in said(env={"WARPSPY_NVDISASM": "/bin/false"})
 
 
+def test_kernels_without_lines_share_one_note():
+    inspect(LOOP, "--kernels", "gather|fill", flags=())
+    (note,) = (each["text"] for each in view()["notes"] if "-lineinfo" in each["text"])
+    assert "and 1 more have no source lines" in note
+
+
 def test_nvdisasm_runs_once_for_a_kernel_unless_what_it_printed_is_damaged():
     Path("nvdisasm").write_text(f'#!/bin/sh\necho >>{Path.cwd()}/runs\nexec {NVDISASM} "$@"\n')
     Path("nvdisasm").chmod(0o755)

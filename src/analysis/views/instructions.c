@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #define SCREEN_ROWS 8
 
@@ -108,16 +109,23 @@ static void add_notes(const struct profile *profile, const struct inspection *in
     if (*inspection->without_code.text)
         report_note(report, NOTE_INFO, "A kernel is shown without its machine code and inlining: %s.",
                     inspection->without_code.text);
+    const char *unplaced = NULL;
+    size_t others = 0;
     vec_each (kernel, &inspection->kernels) {
         const char *name = names_short(profile, kernel->name);
-        if (!kernel->lines.count)
-            report_note(report, NOTE_INFO,
-                        "%s has no source lines. If it is yours, compile it with -lineinfo; for Numba pass "
-                        "lineinfo=True, and for Triton unset TRITON_DISABLE_LINE_INFO.",
-                        name);
+        others += unplaced && !kernel->lines.count;
+        unplaced = unplaced || kernel->lines.count ? unplaced : name;
         if (!kernel->whole.stalls.samples)
             report_note(report, NOTE_INFO, "%s has no samples. A smaller --pc-sampling-period may catch it.",
                         name);
+    }
+    if (unplaced) {
+        char more[48];
+        snprintf(more, sizeof more, "and %zu more have", others);
+        report_note(report, NOTE_INFO,
+                    "%s %s no source lines. For a kernel of yours, compile with -lineinfo; for Numba pass "
+                    "lineinfo=True, and for Triton unset TRITON_DISABLE_LINE_INFO.",
+                    unplaced, others ? more : "has");
     }
     report_note(report, NOTE_INFO,
                 "Counts are of one launch, and samples of all. `warpspy explain` has savings and advice.");

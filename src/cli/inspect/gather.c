@@ -114,7 +114,7 @@ static bool finish(struct copying *copying, struct error *err)
     return amend_close(&copying->amendment, err);
 }
 
-#define NOT_AGAIN "the later run did not launch it as often, or with the same grid"
+#define NOT_AGAIN "the later run did not launch it as often, or with the same grid, or was cut short"
 
 bool gather_counters(const struct profile *trace, const struct picking *picking, const struct profile *rerun,
                      struct error *err)

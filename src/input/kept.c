@@ -51,8 +51,8 @@ void kept_reconcile(struct kept *kept, struct recorded_files *files)
         history_read_folder(&kept->history, folder, &kept->found, &kept->trouble);
     int64_t next =
         is_whole ? history_next(&kept->history, first->head.series) : read_one(kept, folder, first);
-    if (files->files.at[files->files.count - 1].head.number <
-        next) /* All were counted since they were opened. */
+    /* All may have been counted since they were opened. */
+    if (files->files.at[files->files.count - 1].head.number < next)
         files_add_later(files, first->path);
     files_drop_before(files, next);
     if (files->files.count && files->files.at[0].head.ring_nonce) /* A snapshot has none. */

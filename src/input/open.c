@@ -96,12 +96,11 @@ static void note_one_of_all(void *opening, const char *path, int64_t number)
 }
 
 /* Old segments can go at any time, and those that follow them may have come after the folder was listed. */
-static bool note_successors(struct opening *opening, const char *path)
+static void note_successors(struct opening *opening, const char *path)
 {
     char first[PATH_MAX];
     names_first_segment(path, first);
     segment_each(first, note_one_of_all, opening);
-    return true;
 }
 
 /* The name of a first segment stands for its whole recording. */
@@ -114,8 +113,10 @@ static bool add_recording(struct opening *opening, const char *path, bool in_fol
             segment_each(path, note_one_of_all, opening);
         return true;
     }
-    if (in_folder && access(path, F_OK) != 0)
-        return note_successors(opening, path);
+    if (in_folder && access(path, F_OK) != 0) {
+        note_successors(opening, path);
+        return true;
+    }
     struct recorded_files files = {.follows = true};
     files_add(&files, path);
     return add_files(opening, &files);
@@ -175,9 +176,12 @@ static bool add_file(struct opening *opening, const char *path, bool in_folder)
         return true;
     char start[sizeof(struct file_head) + 1];
     int64_t size = file_read_small(path, start, sizeof start);
+    if (size < 0 && in_folder && errno == ENOENT) {
+        note_successors(opening, path);
+        return true;
+    }
     if (size < 0)
-        return in_folder && errno == ENOENT ? note_successors(opening, path)
-                                            : error_errno(opening->err, "cannot read %s", path);
+        return error_errno(opening->err, "cannot read %s", path);
     if (reader_recognises(start, (size_t)size) || (size == 0 && text_ends(path, FORMAT_EXTENSION)))
         return add_recording(opening, path, in_folder);
     if (size == 0)

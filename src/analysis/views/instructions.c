@@ -110,22 +110,22 @@ static void add_notes(const struct profile *profile, const struct inspection *in
         report_note(report, NOTE_INFO, "A kernel is shown without its machine code and inlining: %s.",
                     inspection->without_code.text);
     const char *unplaced = NULL;
-    size_t others = 0;
+    size_t unplaced_count = 0;
     vec_each (kernel, &inspection->kernels) {
         const char *name = names_short(profile, kernel->name);
-        others += unplaced && !kernel->lines.count;
-        unplaced = unplaced || kernel->lines.count ? unplaced : name;
+        if (!kernel->lines.count && !unplaced_count++)
+            unplaced = name;
         if (!kernel->whole.stalls.samples)
             report_note(report, NOTE_INFO, "%s has no samples. A smaller --pc-sampling-period may catch it.",
                         name);
     }
     if (unplaced) {
         char more[48];
-        snprintf(more, sizeof more, "and %zu more have", others);
+        snprintf(more, sizeof more, "and %zu more have", unplaced_count - 1);
         report_note(report, NOTE_INFO,
                     "%s %s no source lines. For a kernel of yours, compile with -lineinfo; for Numba pass "
                     "lineinfo=True, and for Triton unset TRITON_DISABLE_LINE_INFO.",
-                    unplaced, others ? more : "has");
+                    unplaced, unplaced_count > 1 ? more : "has");
     }
     report_note(report, NOTE_INFO,
                 "Counts are of one launch, and samples of all. `warpspy explain` has savings and advice.");

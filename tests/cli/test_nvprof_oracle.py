@@ -20,7 +20,7 @@ MODES = [
     "--print-nvlink-topology --print-pci-topology --openacc-summary-mode inclusive -u s",
 ]
 # Of a sampled recording warpspy prints estimates, and the export has only what was timed.
-RECORDINGS = sorted(path for path in FIXTURES.rglob("*.wspy") if path.parent.name != "sampled")
+RECORDINGS = sorted(path for path in FIXTURES.rglob("*.wspy") if "sampled" not in path.parts)
 SEEDS = range(int(os.environ.get("NVPROF_SEEDS", 16)))
 
 

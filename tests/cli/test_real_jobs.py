@@ -223,6 +223,15 @@ def test_a_loader_that_stalls_every_other_step_saves_no_more_than_there_is():
     assert layout["rank"] is None and "11.9%" in layout["evidence"]
 
 
+def test_a_server_without_requests_is_not_blamed_for_waits_or_new_shapes():
+    """bench/jobs/server.py sleeps before two requests in five, and its prompts have five lengths."""
+    explained = explain(FIXTURES / "sampled/server")
+    [idle] = ranked(FIXTURES / "sampled/server")
+    assert (idle["rule"], idle["title"]) == ("host_bound", "The GPU is idle between requests")
+    assert idle["saving_ns"] == pytest.approx(explained["idle"][0]["steady_idle_ns"], rel=0.05)
+    assert (explained["idle"][0]["cause"], explained["steps"][0]["slow_steps"]) == ("host", 0)
+
+
 @pytest.mark.parametrize("job", ["generate", "attach"])
 def test_a_request_is_one_prefill_and_its_tokens(job):
     loops = explain(JOBS / job)["steps"]

@@ -161,7 +161,7 @@ static struct losses find_losses(struct inquiry *inquiry)
     struct idle_split *splits = must_calloc(count, sizeof *splits);
     bool *is_new = must_calloc(count + 1, sizeof *is_new);
     for (size_t step = 0; step < count; step++)
-        splits[step] = (struct idle_split){steps_at(steps, step).start, steps_at(steps, step + 1).start};
+        splits[step] = (struct idle_split){steps_at(steps, step).start, steps_own_end(steps, step)};
     idle_measure(flow, flow_shape(flow, flow_work(flow, steps->window.first_work))->device, splits, count);
     find_new_shapes(steps, is_new);
     int64_t usual = usual_idle_ns(steps, splits, is_new);

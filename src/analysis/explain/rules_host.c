@@ -58,6 +58,12 @@ static const struct rule sampled_host_bound = {
     {[FRAMEWORK_PYTORCH] = "Make this line faster, run it ahead in other threads or processes (a "
                            "DataLoader's num_workers), or move its work to the GPU."}};
 
+/* The same, where most of the gaps lie between requests. */
+static const struct rule between_requests = {
+    "host_bound", "The GPU is idle between requests", HOST_BOUND_THRESHOLD,
+    "If no request had come, nothing is slow, and the GPU has that much room for more. Otherwise prepare the "
+    "next request, and send the last answer, in other threads or processes."};
+
 static const struct rule launch_bound = {
     "launch_bound",
     "Kernels are too short for the cost of launching them",
@@ -85,21 +91,24 @@ static bool synchronises(const struct flow *flow, uint32_t index)
     return flow_role(flow, index) == CALL_WAIT || (call.awaited != NO_INDEX && call.awaited == call.work);
 }
 
-HOT_PATH static void without_waits(const void *unused, const struct flow *flow, uint32_t call,
+/* A request's answer has to be waited for, and the next request may not have come yet. */
+HOT_PATH static void without_waits(const void *between, const struct flow *flow, uint32_t call,
                                    struct call_cost *cost)
 {
-    (void)unused;
-    if (!synchronises(flow, call))
+    if (!synchronises(flow, call) || ((const bool *)between)[call])
         return;
     cost->waits = false;
     if (flow_role(flow, call) == CALL_WAIT || reads_scalar(flow, flow_call(flow, call)))
         cost->own = 0;
 }
 
-static const struct change no_waits = {without_waits};
+struct waits {
+    const bool *between; /* See steps_mark_between_requests. */
+    struct change none;
+    int64_t saving; /* Of that change, whether or not it is worth reporting. */
+};
 
-/* Returns the saving, whether or not it is worth reporting. */
-static int64_t judge_waits(struct inquiry *inquiry)
+static void judge_waits(struct inquiry *inquiry, struct waits *waits)
 {
     const struct flow *flow = inquiry->flow;
     struct blames blames = {0};
@@ -107,30 +116,29 @@ static int64_t judge_waits(struct inquiry *inquiry)
     while (end > inquiry->window.first_call && flow_call(flow, end - 1).work == NO_INDEX)
         end--; /* The wait for the final result holds nothing up. */
     for (uint32_t i = inquiry->window.first_call; i < end; i++) {
-        if (!synchronises(flow, i))
+        if (!synchronises(flow, i) || waits->between[i])
             continue;
         struct call call = flow_call(flow, i);
         bool own_cost_stays = flow_role(flow, i) != CALL_WAIT && !reads_scalar(flow, call);
         blames_add(&blames, flow, i, call.start,
                    own_cost_stays ? call.start + flow_blocked_ns(flow, call) : call.end);
     }
-    int64_t saving = blames.count ? inquiry_host_saving(inquiry, &no_waits) : 0;
-    inquiry_report(inquiry, &synchronisation, saving, &blames,
+    waits->saving = blames.count ? inquiry_host_saving(inquiry, &waits->none) : 0;
+    inquiry_report(inquiry, &synchronisation, waits->saving, &blames,
                    "%s call%s waited for %s. Meanwhile the host could have issued the next work.",
                    units_count(blames.count).text, units_plural(blames.count), units_ns(blames.ns).text);
     blames_free(&blames);
-    return saving;
 }
 
 /* Host time is mostly a symptom if, without the waits, most of it would hide behind the GPU's work. Then only
  * what is left counts. */
-static int64_t saving_of_host(struct inquiry *inquiry, struct change change, int64_t saving_of_waits)
+static int64_t saving_of_host(struct inquiry *inquiry, struct change change, const struct waits *waits)
 {
     int64_t alone = inquiry_host_saving(inquiry, &change);
-    if (!inquiry_matters(inquiry, alone) || !inquiry_matters(inquiry, saving_of_waits))
+    if (!inquiry_matters(inquiry, alone) || !inquiry_matters(inquiry, waits->saving))
         return alone;
-    change.also = &no_waits;
-    int64_t left = inquiry_host_saving(inquiry, &change) - saving_of_waits;
+    change.also = &waits->none;
+    int64_t left = inquiry_host_saving(inquiry, &change) - waits->saving;
     return 2 * left < alone ? left : alone;
 }
 
@@ -172,26 +180,30 @@ static char *call_before(const struct flow *flow, const struct blame *blame)
     return text;
 }
 
-static void judge_gaps(struct inquiry *inquiry, int64_t saving_of_waits)
+static void judge_gaps(struct inquiry *inquiry, const struct waits *waits)
 {
     const struct flow *flow = inquiry->flow;
     bool *chosen = choose_gaps(inquiry);
     struct blames blames = {0};
-    for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++)
-        if (chosen[i])
-            blames_add_gap(&blames, flow, i);
+    int64_t between_ns = 0;
+    for (uint32_t i = inquiry->window.first_call; i < inquiry->window.end_call; i++) {
+        if (!chosen[i])
+            continue;
+        blames_add_gap(&blames, flow, i);
+        between_ns += waits->between[i] ? flow_gap_ns(flow, flow_call(flow, i)) : 0;
+    }
     const struct blame *worst = blames_worst(&blames);
     if (worst) {
         char *before = call_before(flow, worst);
-        inquiry_report(
-            inquiry, worst->sampled ? &sampled_host_bound : &host_bound,
-            saving_of_host(inquiry, (struct change){without_gaps, .context = chosen}, saving_of_waits),
-            &blames,
-            "the host made no CUDA call for %s, in %s gap%s of more than %s. The longest %s "
-            "took %s, and began after %s.",
-            units_ns(blames.ns).text, units_count(blames.count).text, units_plural(blames.count),
-            units_ns(flow->long_gap_ns).text, worst->sampled ? "at this line" : "before this call",
-            units_ns(worst->end - worst->start).text, before);
+        const struct rule *rule = worst->sampled ? &sampled_host_bound : &host_bound;
+        inquiry_report(inquiry, 2 * between_ns > blames.ns ? &between_requests : rule,
+                       saving_of_host(inquiry, (struct change){without_gaps, .context = chosen}, waits),
+                       &blames,
+                       "the host made no CUDA call for %s, in %s gap%s of more than %s. The longest %s "
+                       "took %s, and began after %s.",
+                       units_ns(blames.ns).text, units_count(blames.count).text, units_plural(blames.count),
+                       units_ns(flow->long_gap_ns).text, worst->sampled ? "at this line" : "before this call",
+                       units_ns(worst->end - worst->start).text, before);
         free(before);
     }
     blames_free(&blames);
@@ -226,7 +238,7 @@ static void graph_work(const void *context, const struct flow *flow, uint32_t in
         cost->spacing = min64(cost->spacing, GRAPH_SPACING_NS);
 }
 
-static void judge_launches(struct inquiry *inquiry, int64_t saving_of_waits)
+static void judge_launches(struct inquiry *inquiry, const struct waits *waits)
 {
     const struct flow *flow = inquiry->flow;
     struct blames blames = {0};
@@ -251,7 +263,7 @@ static void judge_launches(struct inquiry *inquiry, int64_t saving_of_waits)
     if (blames.count >= GRAPH_LEAST_LAUNCHES && blames.count * BOUND_PARTS >= launches)
         inquiry_report(
             inquiry, &launch_bound,
-            saving_of_host(inquiry, (struct change){graph_call, graph_work, fits}, saving_of_waits), &blames,
+            saving_of_host(inquiry, (struct change){graph_call, graph_work, fits}, waits), &blames,
             "%s of %s launches could not keep the GPU busy: each took %s on the host, and ran for %s.",
             units_count(blames.count).text, units_count(launches).text,
             units_ns(blames.ns / blames.count).text, units_ns(gpu_ns / blames.count).text);
@@ -261,8 +273,11 @@ static void judge_launches(struct inquiry *inquiry, int64_t saving_of_waits)
 
 HOT_PATH void rules_of_host(struct inquiry *inquiry)
 {
-    int64_t saving_of_waits = judge_waits(inquiry);
+    bool *between = steps_mark_between_requests(&inquiry->use->steps);
+    struct waits waits = {between, {without_waits, .context = between}};
+    judge_waits(inquiry, &waits);
     if (inquiry->flow->longest_gap_ns > inquiry->flow->long_gap_ns)
-        judge_gaps(inquiry, saving_of_waits);
-    judge_launches(inquiry, saving_of_waits);
+        judge_gaps(inquiry, &waits);
+    judge_launches(inquiry, &waits);
+    free(between);
 }

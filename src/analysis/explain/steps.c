@@ -122,11 +122,11 @@ static void list_steps(struct steps *steps, const struct sequence *sequence, con
     vec_free(&starts);
 }
 
-static const char *name_of(const struct steps *steps, int64_t range)
+static bool are_requests(const struct steps *steps, int64_t range)
 {
     const struct profile *profile = steps->flow->profile;
     const char *name = profile_string(profile, profile->frames.at[range].name);
-    return strcasestr(name, "request") || (!range && steps->has_prefill) ? "request" : "step";
+    return strcasestr(name, "request") || (!range && steps->has_prefill);
 }
 
 /* A program that numbers its steps, and was recorded for only one or two, has no steps inside those. */
@@ -157,7 +157,7 @@ static void find_loops(struct steps *steps)
         list_steps(steps, &sequence, &main, nest.inner ? &inner : NULL);
         steps->has_prefill = nest.has_prefill;
         steps->epoch_steps = nest.epoch_steps;
-        steps->name = name_of(steps, main.range);
+        steps->are_requests = are_requests(steps, main.range);
         free(main.presence);
         free(inner.presence);
     }
@@ -269,6 +269,21 @@ size_t steps_find_at(const struct steps *steps, int64_t time)
     return low ? low - 1 : steps_count(steps);
 }
 
+bool *steps_mark_between_requests(const struct steps *steps)
+{
+    const struct flow *flow = steps->flow;
+    bool *between = must_calloc(flow->calls.count + 1, sizeof *between);
+    for (size_t step = 1; steps->are_requests && step <= steps_count(steps); step++) {
+        uint32_t first = steps_at(steps, step - 1).call;
+        for (uint32_t i = min64(steps_at(steps, step).call, flow->calls.count); i > first; i--) {
+            between[i] = true;
+            if (flow_role(flow, i - 1) == CALL_LAUNCH || flow_role(flow, i - 1) == CALL_GRAPH)
+                break;
+        }
+    }
+    return between;
+}
+
 double steps_scale(const struct steps *steps)
 {
     const struct flow *flow = steps->flow;
@@ -292,7 +307,7 @@ void steps_each(const struct steps *steps, void (*visit)(void *context, const st
         bool torn = steps_flags(steps, step) & STEP_TORN;
         struct step_view view = view_of(steps, &steps->main, step);
         view.number = (numbered &= !torn) ? (int64_t)step + 1 : UNKNOWN;
-        view.kind = steps->name;
+        view.kind = steps->are_requests ? "request" : "step";
         view.mixed = steps_flags(steps, step) & STEP_MIXED;
         view.state = step < steps->warm_up        ? STEP_WARM_UP
                      : steps_is_slow(steps, step) ? STEP_SLOW

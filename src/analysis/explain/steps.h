@@ -26,7 +26,7 @@ struct steps {
     struct step_list inner; /* Fills the main loop's steps, and begins anew with each. May be empty. */
     int64_t epoch_steps;    /* If not 0, something more is done once in so many steps. */
     bool has_prefill;       /* The first inner step of each is a model's pass over a prompt. */
-    const char *name;       /* "step" or "request". */
+    bool are_requests;      /* Of a server, or of a loop that generates text. */
     size_t warm_up;         /* The first steady step. */
     size_t slow;            /* Steady steps that take longer than `slow_ns`. */
     int64_t median_ns, slow_ns;
@@ -39,6 +39,9 @@ void steps_free(struct steps *steps);
 
 /* The step that a time lies in; steps_count for one before the first or after the last. */
 size_t steps_find_at(const struct steps *steps, int64_t time);
+/* For each of the flow's calls, whether it lies between two requests: after the last launch of one, and up to
+ * the first call of the next. To be freed. */
+bool *steps_mark_between_requests(const struct steps *steps);
 /* How many steady steps there are for each that was seen, which is more than 1 in an excerpt. */
 double steps_scale(const struct steps *steps);
 
@@ -74,9 +77,20 @@ static inline int64_t steps_duration(const struct steps *steps, size_t step)
     return flow_recorded_ns(steps->flow, steps_at(steps, step).start, steps_at(steps, step + 1).start);
 }
 
+/* Where the time that a step has to answer for ends. After a request, there may have been nothing to do. */
+static inline int64_t steps_own_end(const struct steps *steps, size_t step)
+{
+    struct step own = steps_at(steps, step), next = steps_at(steps, step + 1);
+    return steps->are_requests && next.work > own.work
+               ? min64(next.start, flow_work(steps->flow, next.work - 1).end)
+               : next.start;
+}
+
 static inline bool steps_is_slow(const struct steps *steps, size_t step)
 {
     return step >= steps->warm_up && steps_duration(steps, step) > steps->slow_ns &&
+           flow_recorded_ns(steps->flow, steps_at(steps, step).start, steps_own_end(steps, step)) >
+               steps->slow_ns &&
            !(steps_flags(steps, step) & STEP_TORN);
 }
 

@@ -7,11 +7,9 @@ unless set, and ATTACH_SECONDS ends them sooner.
 import contextlib
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,12 +18,6 @@ from peers.jobs import COMMANDS, Job
 
 OPTIONS = ["--light", "-d", "3ms", "--format", "json", "--log-file", os.devnull]
 JOBS = {**COMMANDS, "captures": [str(peers.BUILD / "gpu" / "hazards"), "captures"]}
-
-
-def gpu_mib(jobs: Iterable[Job]) -> int:
-    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
-    held = dict(line.split(", ") for line in subprocess.check_output(query, text=True).splitlines())
-    return sum(int(held.get(str(job.pid), 0)) for job in jobs)
 
 
 def cycle(job: Job, folder: Path) -> tuple[list[int], list[float]]:
@@ -56,14 +48,12 @@ with contextlib.ExitStack() as stack:
     for job in jobs.values():
         job.await_ready()
     time.sleep(2)  # A job's first graphs take memory of their own.
-    before = gpu_mib(jobs.values())
+    before = peers.gpu_mib()
     with ThreadPoolExecutor(len(jobs)) as pool:
         results = list(pool.map(cycle, jobs.values(), [scratch / name for name in jobs]))
-    after = gpu_mib(jobs.values())
+    after = peers.gpu_mib()
     for (name, job), result in zip(jobs.items(), results, strict=True):
         job.finish()
         show(name, *result)
-    if not before:
-        sys.exit("nvidia-smi does not list the jobs, as happens in a container with its own process ids")
     print(f"\nMiB on the GPU: {before} before, {after} after")
     peers.verdict("GPU memory left", after - before, 0, " MiB")

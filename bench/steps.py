@@ -3,6 +3,7 @@
 Arguments choose jobs. Rounds go on until the 95% intervals are within ±0.5%, or for at most PEER_SECONDS,
 LIGHT_SECONDS and WATCH_SECONDS a job. --light then records until it has RECORD_SECONDS.
 With ONLY_WATCH set, only the flight recorder is measured, and WATCH_SECONDS=0 leaves it out.
+Its own use of the processor is measured over WATCH_CPU_SECONDS.
 KEEP names a folder in which to keep the profiles.
 """
 
@@ -21,7 +22,7 @@ from peers import accuracy, interval
 from peers.watching import Watch
 
 TURN_NS = 100e6
-WATCH_TURNS, WATCH_CPU_TURNS = 10, 300
+WATCH_TURNS = 10
 ONLY_WATCH = bool(os.environ.get("ONLY_WATCH"))
 REACH, LEAST_ROUNDS = 0.005, 20
 FULL, LIGHT, SAMPLE = "warpspy", "warpspy --light", "warpspy --graphs sample"
@@ -146,7 +147,8 @@ class Job:
         with Watch(bare.process.pid, bare.folder / "watch") as watch:
             watch.await_saying("recording process")
             cpu_s, began = watch.cpu_s(), time.monotonic()
-            bare.steps(WATCH_CPU_TURNS * self.turn_steps)
+            while time.monotonic() - began < seconds("WATCH_CPU", 30):
+                bare.steps(steps)
             peers.verdict(
                 "watch takes, of a core", 100 * (watch.cpu_s() - cpu_s) / (time.monotonic() - began), 5, "%"
             )

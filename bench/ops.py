@@ -83,7 +83,8 @@ def soak_under(tool: str) -> list[tuple[float, float]]:
     resident: list[tuple[float, float]] = []
     with tempfile.TemporaryDirectory() as scratch:
         profile = Path(scratch, "profile")
-        options = "" if tool == "bare" else f" --log-file {os.devnull}"
+        is_ours = tool.startswith("warpspy")
+        options = f" --log-file {os.devnull}" if is_ours else ""
         shell = ["sh", "-c", 'echo $$; exec "$@"', "sh"]
         with Job(*peers.prefix(tool + options, profile), *shell, *COMMANDS["pytorch"]) as job:
             pid = int(job.line())
@@ -93,19 +94,19 @@ def soak_under(tool: str) -> list[tuple[float, float]]:
                 if job.read().steps >= (len(resident) + 1) * SOAK_STEPS // 10:
                     resident.append(resident_mib(pid))
             job.finish()
-        if tool != "bare":
+        if is_ours:
             peers.checked_summary(profile)
     return resident
 
 
 def soak() -> None:
     """A small training loop, side by side under each tool."""
-    tools = ["bare", "warpspy", OURS]
+    tools = ["bare", "cupti", "warpspy", OURS, LIGHT]
     with ThreadPoolExecutor(len(tools)) as pool:
         results = dict(zip(tools, pool.map(soak_under, tools), strict=True))
     print(f"\nResident MiB after each {SOAK_STEPS // 10} steps, in the agent's fixed tables and elsewhere")
     for tool, resident in results.items():
-        print(f"{tool:14}", *(f"{tables:.1f}+{rest:.1f}" for tables, rest in resident))
+        print(f"{tool:22}", *(f"{tables:.1f}+{rest:.1f}" for tables, rest in resident))
     growth = {tool: resident[-1][1] - resident[0][1] for tool, resident in results.items()}
     peers.verdict("growth elsewhere, beyond the bare job's", growth[OURS] - growth["bare"], 1, " MiB")
 

@@ -61,6 +61,15 @@ def test_blocked_calls_and_transfers_complete_as_they_would_have(hammer, action)
     assert succeeded > 0 and interruptions == 0
 
 
+@pytest.mark.parametrize("hammer", ["syscalls", "writes", "reads"])
+def test_a_thread_that_is_stopped_again_before_it_has_restarted_its_call_goes_on_unharmed(hammer):
+    assert intrude(hammer, "stop", 30, 0, "none") == (30, 0, 0)
+
+
+def test_a_thread_that_was_late_to_stop_can_be_borrowed():
+    assert intrude("syscalls", "late", 100, 0, "none") == (100, 0, 0)
+
+
 def test_a_library_that_cannot_be_loaded_is_reported_in_the_loaders_words():
     with Job(TOOLS / "victim", "syscalls", GUEST) as victim:
         victim.await_ready()

@@ -2,7 +2,10 @@
  * of its own, and every other one is killed at a random instant: alone, or with its tracer. Prints how many
  * succeeded and were killed.
  *
- *   intruder inject|hold PID LIBRARY TIMES SEED none|warpspy|both     To hold, give the agent.
+ *   intruder inject|hold|stop|late PID LIBRARY TIMES SEED none|warpspy|both     To hold, give the agent.
+ *
+ * `stop` only stops each thread, over and over, as soon as it has been let go. `late` borrows the first
+ * thread after it has missed the time to stop.
  */
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -10,11 +13,13 @@
 #include "capture/attach/channel.h"
 #include "capture/attach/hold.h"
 #include "capture/attach/inject.h"
+#include "capture/attach/tracer.h"
 #include "capture/proc.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -44,6 +49,56 @@ static bool hold(pid_t pid, const char *agent, struct error *err)
     if (channel.block)
         control_open_gate(&channel.block->gate);
     return held;
+}
+
+static void stop_back_to_back(struct tracer *tracer, void *unused)
+{
+    enum { STOPS = 200, MOST_GAP_NS = 20000 };
+    (void)unused;
+    unsigned random = (unsigned)getpid();
+    pids threads = {0};
+    proc_threads(tracer->image->pid, &threads);
+    vec_each (thread, &threads) {
+        for (int i = 0; i < STOPS; i++) {
+            struct tracee tracee;
+            machine_regs view;
+            if (tracer_stop(tracer, *thread, clock_steady() + NS_PER_S, &tracee, &view) == STOP_MADE)
+                tracee_release(&tracee);
+            for (int64_t until = clock_steady() + rand_r(&random) % MOST_GAP_NS; clock_steady() < until;) {
+            }
+        }
+    }
+    vec_free(&threads);
+}
+
+static void borrow_late(struct tracer *tracer, void *context)
+{
+    bool *returned = context;
+    struct tracee tracee;
+    struct gadgets gadgets;
+    struct loan loan;
+    machine_regs view;
+    if (!loan_find_gadgets(tracer->image, &gadgets))
+        return;
+    for (enum stop stop; (stop = tracer_stop(tracer, tracer->image->pid, 0, &tracee, &view)) != STOP_MADE;) {
+        if (stop != STOP_MISSED)
+            return;
+        clock_sleep(NS_PER_MS);
+    }
+    *returned = loan_begin(&loan, tracer->image, &gadgets, &tracee) && loan_map_page(&loan, PROT_NONE) > 0 &&
+                loan_end(&loan);
+    tracee_release(&tracee);
+}
+
+static bool intrude(const char *action, pid_t pid, const char *library, struct error *err)
+{
+    bool returned = false;
+    if (strcmp(action, "stop") == 0)
+        return tracer_run(pid, stop_back_to_back, &returned, 0, err);
+    if (strcmp(action, "late") == 0)
+        return tracer_run(pid, borrow_late, &returned, sizeof returned, err) &&
+               (returned || error_set(err, "the thread had to find its own way back"));
+    return (strcmp(action, "hold") == 0 ? hold : inject)(pid, library, err);
 }
 
 /* Waits until the child has a tracer, so that the kill falls where it matters. Returns its pid, or 0. */
@@ -82,7 +137,7 @@ int main(int argc, char **argv)
         pid_t child = fork();
         if (child == 0) {
             struct error err;
-            bool done = (strcmp(argv[1], "hold") == 0 ? hold : inject)(pid, argv[3], &err);
+            bool done = intrude(argv[1], pid, argv[3], &err);
             if (!done)
                 fprintf(stderr, "%s\n", err.text);
             _exit(!done);

@@ -48,9 +48,23 @@ uint64_t machine_return_slot(uint64_t caller_sp)
     return caller_sp - sizeof(uint64_t);
 }
 
+/* To restart a call, the kernel steps back to its instruction and puts its number in rax. The thread can be
+ * stopped again before it runs that, with orig_rax still set, and the number would pass for a result. Only
+ * rcx tells, in which the instruction left the address after it. */
+static bool is_rewound(const machine_regs *regs)
+{
+    return regs->rcx == regs->rip + SYSCALL_BYTES;
+}
+
+/* As if the thread had made its call with the instruction at `stub`. */
+static void move_call(machine_regs *regs, uint64_t stub)
+{
+    regs->rip = regs->rcx = stub + SYSCALL_BYTES;
+}
+
 struct machine_syscall machine_syscall_of(const machine_regs *regs)
 {
-    return (struct machine_syscall){max64((int64_t)regs->orig_rax, UNKNOWN),
+    return (struct machine_syscall){is_rewound(regs) ? UNKNOWN : max64((int64_t)regs->orig_rax, UNKNOWN),
                                     (int64_t)regs->rax,
                                     {regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9}};
 }
@@ -66,7 +80,12 @@ void machine_detour(machine_regs *regs, uint64_t stub, bool in_syscall, struct m
     push->address = regs->rsp - machine_red_zone - push->size;
     memcpy(push->bytes, &regs->rip, push->size);
     regs->rsp = push->address;
-    regs->rip = stub + (in_syscall ? SYSCALL_BYTES : 0);
+    if (in_syscall) {
+        move_call(regs, stub);
+    } else {
+        regs->rip = stub;
+        regs->orig_rax = (uint64_t)UNKNOWN;
+    }
 }
 
 static void set_arguments(machine_regs *regs, const uint64_t args[static 6])
@@ -88,7 +107,7 @@ void machine_finish_call(machine_regs *regs, uint64_t finisher, const uint64_t a
     push->address = floor - sizeof frame;
     memcpy(push->bytes, frame, sizeof frame);
     regs->rsp = push->address;
-    regs->rip = finisher + SYSCALL_BYTES;
+    move_call(regs, finisher);
     regs->rax = (uint64_t)RESTART_UNLESS_HANDLED;
     set_arguments(regs, args);
 }

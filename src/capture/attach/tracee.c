@@ -52,7 +52,7 @@ bool tracee_set_regs(const struct tracee *tracee, const machine_regs *regs)
 
 enum stop tracee_interrupt(pid_t thread)
 {
-    /* The interrupt also succeeds on a thread that is still ours because it was slow to stop before. */
+    /* The interrupt also succeeds on a thread that is still ours because it could not be let go before. */
     int refusal = ptrace(PTRACE_SEIZE, thread, 0, PTRACE_O_TRACESYSGOOD) == 0 ? 0 : errno;
     if (ptrace(PTRACE_INTERRUPT, thread, 0, 0) == 0)
         return STOP_MISSED;

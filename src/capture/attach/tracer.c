@@ -70,13 +70,20 @@ static void repair(struct tracer *tracer, struct tracee *tracee, machine_regs *v
     tracee->interrupted &= tracee_set_regs(tracee, &tracee->regs);
 }
 
+/* Its place among the late threads, or their number. */
+static size_t place_of_late(const struct tracer *tracer, pid_t thread)
+{
+    size_t at = 0;
+    while (at < tracer->late.count && tracer->late.at[at] != thread)
+        at++;
+    return at;
+}
+
 static enum stop await(struct tracer *tracer, pid_t thread, int64_t deadline, struct tracee *tracee,
                        machine_regs *view)
 {
     enum stop stop = tracee_await(tracee, thread, deadline);
-    size_t at = 0;
-    while (at < tracer->late.count && tracer->late.at[at] != thread)
-        at++;
+    size_t at = place_of_late(tracer, thread);
     if (stop == STOP_MISSED && at == tracer->late.count)
         vec_push(&tracer->late, thread);
     if (stop != STOP_MISSED && at < tracer->late.count)
@@ -93,7 +100,9 @@ static enum stop await(struct tracer *tracer, pid_t thread, int64_t deadline, st
 enum stop tracer_stop(struct tracer *tracer, pid_t thread, int64_t deadline, struct tracee *tracee,
                       machine_regs *view)
 {
-    enum stop stop = tracee_interrupt(thread);
+    /* A late thread may have stopped by now, and would keep a second request for when it is lent. */
+    bool asked = place_of_late(tracer, thread) < tracer->late.count;
+    enum stop stop = asked ? STOP_MISSED : tracee_interrupt(thread);
     return stop == STOP_MISSED ? await(tracer, thread, deadline, tracee, view) : stop;
 }
 

@@ -253,3 +253,14 @@ def test_real_files_give_the_findings_that_they_should():
         == "unfused"
     )
     assert first(REFERENCE / "peer-files" / "ncu" / "2023-gemm-rtx3090.ncu-rep") == "uncoalesced"
+
+
+@needs_reference
+def test_a_trace_and_a_recording_of_one_job_rank_its_operators_alike():
+    """The trace is of an H100, and the recording of an H200, where the fifth and sixth change places."""
+    theirs, ours = (
+        [each["name"] for each in report(path, view="operators")["operator_names"]]
+        for path in (REFERENCE / "jobs" / "finetune.pt.trace.json.gz", FIXTURES / "ops" / "finetune.wspy")
+    )
+    assert ours[:4] == theirs[:4] == ["aten::mm", "aten::mul", "aten::copy_", "aten::add_"]
+    assert set(ours[4:6]) == set(theirs[4:6])

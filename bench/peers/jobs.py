@@ -95,7 +95,8 @@ class Job:
         """Ends it, and checks that all its results were right."""
         assert self.process.stdin
         self.process.stdin.close()
-        assert self.line() == "right"
+        said = self.line()
+        assert said == "right", f"the job said {said!r}, and its status is {self.process.poll()}"
         assert self.process.wait(EXIT_PATIENCE_S) == 0
 
     def attach(self, folder: str | Path, *options: str, wrapper: Sequence[str | Path] = ()) -> Visit:

@@ -56,7 +56,7 @@ def eager(tmp_path_factory):
         for job in jobs.values():
             job.await_ready()
         for name, job in jobs.items():
-            (folder / f"{name}.json").write_bytes(job.process.communicate(b"\n", timeout=90)[0])
+            (folder / f"{name}.json").write_bytes(job.process.communicate(b"\n", timeout=180)[0])
     return folder
 
 

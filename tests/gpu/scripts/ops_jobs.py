@@ -11,6 +11,7 @@ import real
 import torch
 
 STEPS = 3
+RESNET_STEPS = 24  # Its batch is a pageable copy, whose time varies by a tenth from one step to the next.
 
 
 def resnet() -> real.Step:
@@ -72,16 +73,16 @@ def compare(name: str, build: Callable[[], real.Step]) -> list[Any]:
     """Records steps with an attach, and as many with torch.profiler. Lists its operators with GPU work."""
     import warpspy
 
-    step = build()
+    step, steps = build(), RESNET_STEPS if name == "resnet" else STEPS
     repeat(step, 3)
     await_turn()
     if name == "resnet":  # For its finding, which needs a loop, and batches that are not ready.
         with warpspy.profile("resnet-loop", quiet=True, ops=True):
             repeat(step, 16)
     with warpspy.profile(name, quiet=True, ops=True, hold_limit="10s"):
-        repeat(step, STEPS)
+        repeat(step, steps)
     with torch.profiler.profile(record_shapes=True, with_flops=True) as theirs:
-        repeat(step, STEPS)
+        repeat(step, steps)
     return [
         (each.name, str(each.input_shapes), each.self_device_time_total * 1000, each.flops)
         for each in theirs.events()

@@ -81,7 +81,7 @@ bool reader_index(struct chunk_index *index, int fd, struct error *err)
             if (!index->reads_closing)
                 return true;
         }
-        if (chunk.head.kind < ROW_KIND_COUNT &&
+        if (chunk.head.kind < ROW_KIND_COUNT && !(KIND_BIT(chunk.head.kind) & index->unwanted_kinds) &&
             (index->end >= index->opening_end || KIND_BIT(chunk.head.kind) & index->opening_kinds))
             vec_push(&index->chunks, chunk);
         index->end = chunk.offset + chunk.head.size;

@@ -16,6 +16,7 @@ struct chunk_index {
     int64_t end;                    /* Where the next chunk would begin. */
     int64_t skipped_bytes;          /* Between chunks, where no intact header was found. */
     int64_t trailing_bytes;         /* After `end`: the start of a chunk that is not all there. */
+    uint64_t unwanted_kinds;        /* These are left out too. */
     bool reads_closing;             /* Otherwise it stops at a segment's closing. */
     int64_t closing, closed_at;     /* The offset and the time of that closing, or 0. */
 

@@ -27,15 +27,20 @@ static void set_mark(struct history *history, const struct segment_head *head)
     vec_push(&history->marks, (struct mark){(int64_t)head->series, head->number + 1});
 }
 
-static void count(struct history *history, const struct stocked *segment, bool is_last)
+static void count(struct history *history, const struct stock *stock, const struct stocked *segment)
 {
+    const struct stocked *newest = segment;
+    while (!stock_is_last(stock, newest))
+        newest++;
     struct recorded_files files = {.holds = true};
     struct error unused;
     struct profile *profile = profile_new();
     struct process *process =
         files_add_segment(&files, segment->path) ? profile_add_files(profile, &files, false, &unused) : NULL;
-    if (process && !is_last) /* The work of those launches is in the next segment. */
+    if (process && newest != segment) { /* The work of unmatched launches is in the next segment. */
         process->unmatched.count = process->unmatched_copies.count = process->unmatched_memsets.count = 0;
+        profile_borrow_nodes(profile, process, newest->path);
+    }
     if (process)
         since_start_add(history, profile, process, true);
     history->segments += process != NULL;
@@ -80,7 +85,7 @@ static bool count_and_save(struct history *history, const char *path, const char
             continue;
         if (counted && clock_steady() > deadline)
             break;
-        count(history, segment, stock_is_last(stock, segment));
+        count(history, stock, segment);
         counted = true;
     }
     let_go(history, stock);

@@ -19,18 +19,31 @@ struct graph *graphs_get(struct graphs *graphs, int64_t id)
     return &graphs->all.at[number];
 }
 
-void graphs_add_seen(struct graphs *graphs, enum row_kind kind, const void *row)
+/* Where a node's row is to be kept; NULL if as much is known of it already. */
+static int64_t *place_of(struct graphs *graphs, enum row_kind kind, const struct work_row *work, bool seen)
 {
-    int64_t key[] = {AS_WORK(row)->graph, AS_WORK(row)->node};
-    size_t known = graphs->known_nodes.count, width = row_schemas[kind].field_count;
-    if (key[0] == UNKNOWN ||
-        idmap_number(&graphs->known_nodes, (int64_t)hash_bytes(key, sizeof key, kind)) < known)
+    int64_t ids[] = {work->graph, work->node}, key = (int64_t)hash_bytes(ids, sizeof ids, kind);
+    int64_t known = idmap_get(&graphs->known_nodes, key);
+    if (work->graph == UNKNOWN || (known != UNKNOWN && known % 2 >= seen))
+        return NULL;
+    struct graph *graph = graphs_get(graphs, work->graph);
+    struct node_list *list = &graph->nodes[node_kind_of(kind)];
+    size_t width = row_schemas[kind].field_count, number = (size_t)known / 2;
+    if (known == UNKNOWN || number >= list->count) { /* The latter if two keys collide. */
+        number = list->count++;
+        graphs->bytes += (int64_t)(width * sizeof(int64_t));
+        graphs->outgrown |= graph->is_laid;
+    }
+    idmap_put(&graphs->known_nodes, key, 2 * (int64_t)number + seen);
+    return vec_reserve(&list->values, list->count * width) + number * width;
+}
+
+static void add_node(struct graphs *graphs, enum row_kind kind, const void *row, bool seen)
+{
+    int64_t *kept = place_of(graphs, kind, row, seen);
+    if (!kept)
         return;
-    struct node_list *list = &graphs_get(graphs, key[0])->nodes[node_kind_of(kind)];
-    int64_t *kept = vec_reserve(&list->values, (list->count + 1) * width) + list->count * width;
-    list->count++;
-    graphs->bytes += (int64_t)(width * sizeof *kept);
-    memcpy(kept, row, width * sizeof *kept);
+    memcpy(kept, row, row_schemas[kind].field_count * sizeof *kept);
     struct work_row *work = (struct work_row *)kept;
     work->start = work->end = UNKNOWN;
     work->flags = WORK_COUNTED | (work_has_flag(work, WORK_ASYNC) ? WORK_ASYNC : 0);
@@ -38,6 +51,11 @@ void graphs_add_seen(struct graphs *graphs, enum row_kind kind, const void *row)
     struct kernel_row *kernel = (struct kernel_row *)kept;
     if (kind == ROW_KERNEL)
         kernel->queued = kernel->submitted = kernel->overlap_ns = UNKNOWN;
+}
+
+void graphs_add_seen(struct graphs *graphs, enum row_kind kind, const void *row)
+{
+    add_node(graphs, kind, row, true);
 }
 
 void graphs_add_listed(struct graphs *graphs, const struct node_row *node)
@@ -64,7 +82,19 @@ void graphs_add_listed(struct graphs *graphs, const struct node_row *node)
     } else {
         row.fill.bytes = node->bytes;
     }
-    graphs_add_seen(graphs, graphs_row_kinds[node->kind], &row);
+    add_node(graphs, graphs_row_kinds[node->kind], &row, false);
+}
+
+void graphs_add_from(struct graphs *graphs, const struct graphs *from)
+{
+    vec_each (graph, &graphs->all) {
+        for (size_t list = 0; list < NODE_KIND_COUNT; list++) {
+            enum row_kind kind = graphs_row_kinds[list];
+            const struct node_list *nodes = graphs_nodes(from, graph->id, kind);
+            for (size_t i = 0; i < nodes->count; i++)
+                add_node(graphs, kind, nodes->values.at + i * row_schemas[kind].field_count, false);
+        }
+    }
 }
 
 const struct node_list *graphs_nodes(const struct graphs *graphs, int64_t id, enum row_kind kind)

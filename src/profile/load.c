@@ -329,6 +329,24 @@ struct process *profile_add_files(struct profile *profile, const struct recorded
     return add_process(profile, files->files.at[0].path, -1, files, running, err);
 }
 
+void profile_borrow_nodes(struct profile *profile, struct process *process, const char *later)
+{
+    struct error unused;
+    struct recorded_files files = {.holds = true};
+    files.index.unwanted_kinds = ~(KIND_BIT(ROW_STRING) | KIND_BIT(ROW_FRAME) | KIND_BIT(ROW_NODE));
+    if (!process->rows[ROW_REPLAY] || !files_add_segment(&files, later))
+        return;
+    struct process *lender = profile_add_files(profile, &files, true, &unused);
+    if (!lender)
+        return;
+    profile->processes.count--;
+    lender->sampled = true;
+    sampled_update(profile, lender, room_left(lender));
+    graphs_add_from(&process->store->graphs, &lender->store->graphs);
+    process_free(lender);
+    sampled_update(profile, process, room_left(process));
+}
+
 bool profile_has_series(const struct profile *profile, uint64_t series)
 {
     vec_each (process, &profile->processes)

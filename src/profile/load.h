@@ -12,6 +12,8 @@ struct process *profile_add(struct profile *profile, const char *path, int fd, b
 /* The same for files that are listed and not yet indexed, which the profile takes over. */
 struct process *profile_add_files(struct profile *profile, const struct recorded_files *files, bool running,
                                   struct error *err);
+/* Gives a process's graph replays the nodes that only `later`, a later segment of its recording, lists. */
+void profile_borrow_nodes(struct profile *profile, struct process *process, const char *later);
 bool profile_has_series(const struct profile *profile, uint64_t series);
 /* Takes in what a growing recording has gained. */
 bool profile_update(struct profile *profile, struct process *process, bool running, struct error *err);

@@ -158,6 +158,24 @@ static void lay_chunk(const struct updating *updating, size_t chunk, enum row_ki
     }
 }
 
+/* Events can tell of a replay before CUPTI has told of its graph's nodes. Then all is laid anew. */
+static void lay_chunks(const struct updating *updating, size_t first, size_t end)
+{
+    struct process_store *store = updating->store;
+    if (store->graphs.outgrown) {
+        vec_each (laid, &store->node_chunks)
+            updating->process->rows[laid->head.kind] -= laid->head.rows;
+        first = store->node_chunks.count = 0;
+    }
+    for (size_t chunk = first; chunk < end && has_room(updating); chunk++)
+        for (size_t list = 0; list < NODE_KIND_COUNT; list++)
+            if (process_chunk(updating->process, chunk)->kind == ROW_REPLAY)
+                lay_chunk(updating, chunk, graphs_row_kinds[list]);
+    store->graphs.outgrown = false;
+    vec_each (graph, &store->graphs.all)
+        graph->is_laid = graph->replays > 0;
+}
+
 struct node_sums {
     int64_t nodes, fewest_samples, most_samples;
     double ns; /* Of one replay, as last fitted. */
@@ -214,10 +232,7 @@ bool sampled_update(const struct profile *profile, struct process *process, int6
         else if (KIND_BIT(process_chunk(process, chunk)->kind) & (GPU_TIME_KINDS | KIND_BIT(ROW_NODE)))
             see_chunk(&updating, chunk);
     fold_parts(&folding);
-    for (size_t chunk = first; chunk < end && has_room(&updating); chunk++)
-        for (size_t list = 0; list < NODE_KIND_COUNT; list++)
-            if (process_chunk(process, chunk)->kind == ROW_REPLAY)
-                lay_chunk(&updating, chunk, graphs_row_kinds[list]);
+    lay_chunks(&updating, first, end);
     cursor_close(updating.cursor);
     fit(process);
     return has_room(&updating);

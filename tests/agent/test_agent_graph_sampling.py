@@ -60,6 +60,20 @@ def test_nodes_weigh_as_much_as_their_replay_was_rare():
     assert all(weight == min(1 + earlier // 2, 200) for weight, earlier in rows)
 
 
+def test_a_snapshot_counts_the_nodes_that_were_timed_only_before_it():
+    sampled(f"graph=600 {GRAPH} sync sleep=4s replay=10 sync", traced_node_us=200)
+    warpspy("snapshot", "profile", "--last", "3s", "-o", "recent")
+    summary = report("recent")
+    assert calls(summary) == {"a": 30, "b": 10} and copies(summary) == {"DtoD": (10, 10 << 10)}
+
+
+def test_counted_nodes_have_all_that_timed_ones_tell():
+    sampled(f"graph=100 {GRAPH} sync")
+    assert count("replay") > 0 and count("node") == 6
+    assert len(sql("SELECT DISTINCT registers, static_shared, grid_x, block_x FROM kernel")) == 1
+    assert len(sql("SELECT DISTINCT kind, source_kind, target_kind, bytes FROM copy")) == 1
+
+
 def test_a_replay_begins_partway_through_a_call_that_cupti_slows():
     sampled(
         "graph=0 { launch=a,2,20ms } repeat=12 { replay sync }", traced_node_us=20000, untraced_node_us=4000

@@ -53,11 +53,10 @@ def warnings_of(summary):
     return [note["text"] for note in summary["notes"] if note["level"] == "warning"]
 
 
-def run_until_trimmed(*options, steps=ROUND, before="", least=3, **more):
+def run_until_trimmed(*options, steps=ROUND, before="", least=3, env=None, **more):
     """Returns how many rounds ran, and the summary."""
-    job = Profiling(
-        *options, *scripted(f"init {before} pid until=stop {{ {steps} print=. }}"), env=standin(), **more
-    )
+    command = scripted(f"init {before} pid until=stop {{ {steps} print=. }}")
+    job = Profiling(*options, *command, env=env or standin(), **more)
     eventually(lambda: deleted() >= least)
     Path("stop").touch()
     rounds = job.launcher.stdout.read().count(".")
@@ -103,6 +102,21 @@ def test_age_bounds_a_recording_of_graphs(engine):
         int.from_bytes(file.read_bytes()[72:80], "little") for file in Path("profile").glob("*.wspy")
     )
     assert starts[-1] - starts[0] >= 10**9
+
+
+@pytest.mark.parametrize("late_ms", [0, 400], ids=["rarely timed nodes", "late records"])
+def test_segments_that_time_no_node_of_a_sampled_graph_count_them_all(late_ms):
+    rounds, summary = run_until_trimmed(
+        *("--graphs", "sample", "--keep", "1s"),
+        before="graph=600 { launch=node,3 copy=DtoD,1k memset=64 }",
+        steps="replay sync sleep=20ms",
+        least=6,
+        env=standin(traced_node_us=200, late_records_ms=late_ms),
+    )
+    replays, totals = 600 + rounds, {each["name"]: each for each in summary["since_start"]}
+    for name, calls_each, bytes_each in ("node", 3, 0), ("[copy DtoD]", 1, 1024), ("[memset]", 1, 64):
+        assert totals[name]["calls"] == calls_each * replays
+        assert (totals[name]["bytes"] or 0) == bytes_each * replays
 
 
 def test_totals_stay_small_while_names_keep_changing():

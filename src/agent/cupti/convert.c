@@ -1,5 +1,6 @@
 #include "agent/cupti/convert.h"
 
+#include "agent/cupti/graph_listing.h"
 #include "agent/cupti/loaded.h"
 #include "agent/cupti/origins.h"
 #include "agent/cupti/topology.h"
@@ -121,6 +122,7 @@ static void convert_kernel(const CUpti_ActivityKernel10 *record)
         withdraw_serial_times(&row);
     if (row.graph == UNKNOWN && !(row.flags & WORK_UNFINISHED))
         atomic_fetch_add_explicit(&counts.single_kernels, 1, memory_order_relaxed);
+    graph_listing_see(ROW_KERNEL, &row);
     record_row_patiently(ROW_KERNEL, &row);
 }
 
@@ -132,6 +134,7 @@ static void finish_copy(struct copy_row *row, const CUpti_ActivityMemcpy6 *recor
     row->kind = record->copyKind;
     row->source_kind = record->srcKind;
     row->target_kind = record->dstKind;
+    graph_listing_see(ROW_COPY, row);
     record_row_patiently(ROW_COPY, row);
 }
 
@@ -166,6 +169,7 @@ static void convert_memset(const CUpti_ActivityMemset4 *record)
     row.bytes = (int64_t)record->bytes;
     row.value = record->value;
     row.memory_kind = record->memoryKind;
+    graph_listing_see(ROW_MEMSET, &row);
     record_row_patiently(ROW_MEMSET, &row);
 }
 

@@ -62,6 +62,8 @@ static struct choice choose(struct graph *graph, bool may_be_whole)
         graph->unsettled = false;
         graph->replays = 0;
     }
+    if (graph->replays == 1 && !graph->unsettled) /* Not the first: many graphs are launched only once. */
+        return (struct choice){graph->id, LAUNCH_TRACED, 1, .lists_nodes = true};
     if (!may_be_whole || graph->unsettled || is_too_small(graph))
         return (struct choice){graph->id, LAUNCH_TRACED, 1};
     int64_t one_in = min64(1 + graph->replays / 2, RAREST);

@@ -1,7 +1,7 @@
 /* Decides which replays of each graph have their nodes timed. Graphs are known by CUPTI's id.
  *
- * Readers give a replay that is timed as a whole the nodes of the others with its id. So the first with each
- * id has its nodes timed, and a graph that the program changes gets a new id. */
+ * Readers give a replay that is timed as a whole the nodes of the others with its id. So the first two with
+ * each id have their nodes timed, and a graph that the program changes gets a new id. */
 #pragma once
 
 #include "base/base.h"
@@ -16,6 +16,7 @@ struct choice {
     int64_t id; /* For the rows. */
     enum launching how;
     int64_t weight; /* If it is traced: one over the probability of that. */
+    bool lists_nodes;
 };
 
 /* For a launch that is about to be made. */

@@ -10,6 +10,7 @@
 #define TIME_SLOTS (1 << 17)
 #define EXCLUDED UINT64_MAX
 #define INCOMPLETE (UINT64_C(1) << 63)
+#define LISTS_NODES (UINT64_C(1) << 31) /* A replay's weight is in the bits below. */
 #define WIDEN_STEP (1 << 20)
 
 /* As in record.c, `check` is key ^ value, so that no lock is needed. */
@@ -78,10 +79,11 @@ void origins_clone_node(uint64_t original, uint64_t clone)
     graph_nodes_put(clone, origin_of_node(original));
 }
 
-void origins_note_replay(uint32_t correlation, int64_t graph, int64_t weight)
+void origins_note_replay(uint32_t correlation, int64_t graph, int64_t weight, bool lists_nodes)
 {
     uint64_t key = (uint64_t)origins_widen(correlation);
-    put(&tables.replays[key % TIME_SLOTS], key, (uint64_t)graph << 32 | (uint64_t)weight);
+    put(&tables.replays[key % TIME_SLOTS], key,
+        (uint64_t)graph << 32 | (lists_nodes ? LISTS_NODES : 0) | (uint64_t)weight);
 }
 
 static uint64_t replay_of(const struct work_row *work)
@@ -92,7 +94,12 @@ static uint64_t replay_of(const struct work_row *work)
 
 int64_t origins_weight(const struct work_row *work)
 {
-    return (uint32_t)replay_of(work);
+    return (int64_t)(replay_of(work) % LISTS_NODES);
+}
+
+bool origins_lists_nodes(const struct work_row *work)
+{
+    return replay_of(work) & LISTS_NODES;
 }
 
 /* If a later call has the slot, whatever this one left there is gone. */
@@ -108,7 +115,7 @@ bool origins_apply(struct work_row *work, bool final)
 {
     uint64_t call = origin_of_call((uint64_t)work->correlation);
     uint64_t replay = replay_of(work);
-    if (call == EXCLUDED || (replay && !(uint32_t)replay))
+    if (call == EXCLUDED || (replay && replay % LISTS_NODES == 0))
         return false;
     if (replay)
         work->graph = (int64_t)(replay >> 32);

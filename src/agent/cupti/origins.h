@@ -18,9 +18,10 @@ void origins_note_call(uint32_t correlation, struct origin_of_work origin);
 void origins_note_node(uint64_t node, struct origin_of_work origin);
 void origins_clone_node(uint64_t original, uint64_t clone);
 /* Under --graphs sample, each node of this launch gets this graph id and weight. With 0 it is left out. */
-void origins_note_replay(uint32_t correlation, int64_t graph, int64_t weight);
-/* 0 if none was noted. */
+void origins_note_replay(uint32_t correlation, int64_t graph, int64_t weight, bool lists_nodes);
+/* 0 and false if none was noted. */
 int64_t origins_weight(const struct work_row *work);
+bool origins_lists_nodes(const struct work_row *work);
 /* Fills the range and stack columns from `correlation` and `node`. False if the work is to be left out.
  * `final` unless its record will come again. */
 bool origins_apply(struct work_row *work, bool final);

@@ -97,7 +97,7 @@ void replays_before(struct thread *thread, const struct api_function *function,
         pause_end();
     if (replay->lap)
         thread->launch.node = choice.id;
-    origins_note_replay(correlation, choice.id, replay->lap ? 0 : choice.weight);
+    origins_note_replay(correlation, choice.id, replay->lap ? 0 : choice.weight, choice.lists_nodes);
 }
 
 void replays_after(struct thread *thread, const struct launch_call *launch)

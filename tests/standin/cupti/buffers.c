@@ -104,11 +104,12 @@ void buffers_drop(size_t records)
 static bool settle(struct buffer *buffer, bool forced)
 {
     int64_t now = clock_wall(), lead = cupti_clock_lead();
+    int64_t late = forced ? 0 : standin_setting("STANDIN_LATE_RECORDS_MS", 0) * NS_PER_MS;
     size_t left = 0;
     for (size_t i = 0; i < buffer->pending_count; i++) {
         struct pending *record = &buffer->pending[i];
         int64_t fault = record->context->fault_time;
-        bool ran = now < fault ? record->end <= now : pinned && record->end < fault;
+        bool ran = now < fault ? record->end <= now - late : pinned && record->end < fault;
         if (ran) {
             record->times[0] = record->start + lead;
             record->times[1] = record->end + lead;

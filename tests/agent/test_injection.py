@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from peers.jobs import Job
-from support import AGENT, BUILD, not_sanitized, run
+from support import AGENT, BUILD, eventually, not_sanitized, run
 
 pytestmark = not_sanitized
 
@@ -68,6 +68,16 @@ def test_a_thread_that_is_stopped_again_before_it_has_restarted_its_call_goes_on
 
 def test_a_thread_that_was_late_to_stop_can_be_borrowed():
     assert intrude("syscalls", "late", 100, 0, "none") == (100, 0, 0)
+
+
+def test_a_write_is_finished_however_long_its_thread_takes_to_map_a_page():
+    with Job(TOOLS / "victim", "writes", GUEST) as victim:
+        victim.await_ready()
+        slow = {"LD_PRELOAD": TOOLS / "libslow_step.so"}
+        command = (TOOLS / "intruder", "stop", victim.pid, GUEST, 1, 0, "none")
+        eventually(lambda: "slow" in run(*command, env=slow).stderr)
+        victim.process.stdin.close()
+        assert victim.process.wait() == 0
 
 
 def test_a_library_that_cannot_be_loaded_is_reported_in_the_loaders_words():

@@ -32,6 +32,7 @@ static bool place_finisher(struct tracer *tracer, struct tracee *tracee)
     if (!tracee->interrupted || lacks_stack(tracer, machine_sp(&tracee->regs), sizeof(struct machine_push)) ||
         !loan_find_gadgets(tracer->image, &gadgets) || !loan_begin(&loan, tracer->image, &gadgets, tracee))
         return false;
+    loan.deadline = INT64_MAX; /* On its own way home, it would return from a call that we have cut short. */
     int64_t page = loan_map_page(&loan, PROT_READ | PROT_EXEC);
     struct machine_code code = machine_finisher();
     if (page > 0 && image_write(tracer->image, (uint64_t)page, code.bytes, code.size))

@@ -12,11 +12,11 @@ import tty
 import cupy
 
 READER = """
-import contextlib, hashlib, os
-digest = hashlib.md5()
-with contextlib.suppress(OSError):  # A terminal's end.
-    while piece := os.read(0, 1 << 16):
-        digest.update(piece)
+import hashlib, os
+digest, piece = hashlib.md5(), b""
+while not piece.endswith(bytes(1)):
+    piece = os.read(0, 1 << 16) or bytes(1)
+    digest.update(piece)
 print(digest.hexdigest())
 """
 
@@ -39,16 +39,21 @@ def render(kind, size):
     frame += 1
     started.wait()
     while not done.is_set():
+        frame %= 255
         frame += 1
         data = frame.get().tobytes()
-        os.write(ours, data)
+        if (written := os.write(ours, data)) != size:
+            faults.append(f"a write to the {kind} ended after {written} of {size} bytes")
         digest.update(data)
-    os.close(ours)
-    right.append(reader.communicate()[0].strip() == digest.hexdigest())
+    # No frame has a zero. Closing would not do, since a terminal may then drop what is still unread.
+    os.write(ours, bytes(1))
+    digest.update(bytes(1))
+    if reader.communicate()[0].strip() == digest.hexdigest():
+        right.append(kind)
 
 
 SIZES = {"pipe": 1920 * 1080 * 3, "socket": 1920 * 1080 * 3, "terminal": 1 << 18}
-started, done, right = threading.Barrier(len(SIZES) + 1), threading.Event(), []
+started, done, right, faults = threading.Barrier(len(SIZES) + 1), threading.Event(), [], []
 threads = [threading.Thread(target=render, args=each) for each in SIZES.items()]
 for thread in threads:
     thread.start()
@@ -58,4 +63,4 @@ sys.stdin.read()
 done.set()
 for thread in threads:
     thread.join()
-print("right" if right == [True] * len(SIZES) else f"wrong: {right}", flush=True)
+print("right" if len(right) == len(SIZES) else f"wrong but for {right}: {faults}", flush=True)

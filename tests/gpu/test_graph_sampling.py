@@ -15,12 +15,21 @@ def assert_nodes_end_before_later_replays():
         assert sql(query) == [(0,)]
 
 
+def assert_nodes_are_listed_once():
+    """Segments and snapshots in which no node was timed count by this list."""
+    for kind in ("kernel", "copy", "memset"):
+        query = "SELECT {} graph, node FROM {} AND graph IN (SELECT graph FROM replay) ORDER BY 1, 2"
+        timed = sql(query.format("DISTINCT", f"{kind} WHERE duration_ns IS NOT NULL"))
+        assert sql(query.format("", f"node WHERE kind = '{kind}'")) == timed
+
+
 def sampled(mode):
     done, summary = profile("--graphs", "sample", REPLAYED, mode)
     if not (13, 0, 1) <= cupti_of(summary) < (13, 3):
         pytest.skip("this CUPTI times every node")
     assert_complete(summary)
     assert_nodes_end_before_later_replays()
+    assert_nodes_are_listed_once()
     return done, summary
 
 

@@ -41,9 +41,11 @@ test: all
 	ctest --test-dir $(BUILD) --output-on-failure -j $(shell nproc)
 	$(PYTEST) $(call if_xdist,-n auto --dist worksteal) -m 'not gpu' $(TESTS)
 
+# Before GCC 15, AddressSanitizer's runtime can leave its allocator locked in the child of a program with threads.
+NEWER_RUNTIME = -DCMAKE_BUILD_RPATH=$(CURDIR)/.tools/sanitizer/lib
 sanitize:
 	$(MAKE) test BUILD=build-asan TESTS='tests/cli tests/agent' \
-	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DWARPSPY_SANITIZE=address,undefined,float-cast-overflow'
+	  CMAKE_FLAGS='$(CMAKE_FLAGS) $(NEWER_RUNTIME) -DWARPSPY_SANITIZE=address,undefined,float-cast-overflow'
 	$(MAKE) test BUILD=build-tsan TESTS='tests/agent/test_agent*.py' \
 	  CMAKE_FLAGS='$(CMAKE_FLAGS) -DWARPSPY_SANITIZE=thread'
 

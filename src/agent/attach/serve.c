@@ -189,7 +189,9 @@ static void keep_serving(void)
 /* Run by an injected thread. */
 AGENT_EXPORT void *warpspy_serve(void)
 {
+#ifndef __SANITIZE_ADDRESS__ /* It aborts here, not having seen the thread start. */
     pthread_detach(pthread_self());
+#endif
     if (make_block())
         keep_serving();
     return NULL;

@@ -1,11 +1,11 @@
 #include "base/scratch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +41,7 @@ static _Noreturn void sweep_after(int lifeline, const char *path)
     setsid(); /* A signal to the command's group is not for us. */
     dup2(lifeline, STDIN_FILENO);
     closefrom(STDOUT_FILENO);
+    shutdown(STDIN_FILENO, SHUT_WR);
     if (read(STDIN_FILENO, &nothing, 1) == 0)
         scratch_remove(path);
     _exit(0);
@@ -49,8 +50,8 @@ static _Noreturn void sweep_after(int lifeline, const char *path)
 bool scratch_open(struct scratch *scratch, const char *purpose, struct error *err)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno(err, "cannot open a pipe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_errno(err, "cannot open a socket");
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -58,8 +59,11 @@ bool scratch_open(struct scratch *scratch, const char *purpose, struct error *er
                 ((scratch->sweeper = fork()) >= 0 || error_errno(err, "cannot start a process"));
     if (made && !scratch->sweeper)
         sweep_after(ends[0], scratch->path);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[0]);
+    /* Nothing may go into the folder until the sweeper has left the group, and shut its end to say so. */
+    while (made && recv(ends[1], &(char){0}, 1, 0) < 0 && errno == EINTR) {
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     scratch->lifeline = ends[1];
     if (!made) {
         close(ends[1]);

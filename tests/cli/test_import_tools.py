@@ -15,6 +15,7 @@ from support import (
     FIXTURES,
     REFERENCE,
     ROOT,
+    STANDIN,
     WARPSPY,
     calls,
     eventually,
@@ -137,6 +138,7 @@ def test_a_report_of_nsys_goes_through_the_users_own():
 def test_a_conversion_that_is_killed_leaves_no_copy(how):
     Path("run").write_text("NVIDIA Tegra Profiler Report 1.")
     env = with_nsys(f'echo SECRET >"$5"; kill -{how} 0')
+    env |= {"LD_PRELOAD": STANDIN / "liblate_setsid.so", "ASAN_OPTIONS": "verify_asan_link_order=0"}
     done = run(WARPSPY, "report", "run", env=env, status=None, start_new_session=True)
     assert done.returncode == -signal.Signals[f"SIG{how}"]
     eventually(lambda: os.listdir("bin") == ["nsys"])

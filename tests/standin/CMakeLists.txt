@@ -32,7 +32,8 @@ target_link_options(rival PRIVATE -Wl,-z,now -Wl,-z,relro)
 add_dependencies(scripted rival)
 
 add_library(stepping_clock MODULE stepping_clock.c)
-add_dependencies(scripted stepping_clock)
+add_library(late_setsid MODULE late_setsid.c)
+add_dependencies(scripted stepping_clock late_setsid)
 
 # In a folder of its own, so that a real PyTorch does not load it in place of its own.
 add_library(c10_cuda MODULE c10_cuda.c)

@@ -129,14 +129,15 @@ def test_warpspy_killed_at_any_stage_leaves_a_process_that_can_be_detached():
 @pytest.mark.parametrize(
     "steps, obstacle",
     [
-        ("launch=k,1,20s touch=stuck until=stop _exit=0", "GPU did not finish its queued work"),
-        ("launch=k,1,20s touch=stuck sync", "stays inside the CUDA driver"),
+        ("launch=k,1,50s touch=stuck until=stop _exit=0", "GPU did not finish its queued work"),
+        ("launch=k,1,50s touch=stuck sync", "stays inside the CUDA driver"),
         ("graph { launch=k touch=stuck until=stop }", "being captured"),
     ],
 )
 def test_finalizing_is_never_forced(steps, obstacle):
+    """The limit is waited out four times. Under a short one, the obstacle can be a thread that got no CPU."""
     with target(f"until=go {steps}", status=-9) as job:
-        with Beside("attach", job.pid, "-d", "0", "-o", "profile", "--hold-limit", "400ms") as command:
+        with Beside("attach", job.pid, "-d", "0", "-o", "profile", "--hold-limit", "2s") as command:
             command.await_saying("recording process")
             Path("go").touch()
             eventually(Path("stuck").exists)

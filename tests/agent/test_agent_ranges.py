@@ -171,10 +171,10 @@ def test_a_node_is_not_in_the_range_around_its_instantiation():
 
 @not_sanitized
 def test_destroyed_graphs_give_their_memory_back():
-    churn = "repeat=300 { graph=0 { range=r { launch=k,10000 } } destroy } status=VmRSS"
-    done, _ = profile("--api", "none", *scripted(f"{churn} {churn} {churn}"), env=standin(), timeout=300)
-    _, second, third = (int(line.split()[1]) for line in done.stdout.splitlines())
-    assert third - second < 16 << 10  # The nodes of one round take 46 MiB.
+    """Their nodes take over 200 MiB. Up to 64 stay for a while, so the machine's speed decides how many."""
+    churn = "repeat=900 { graph=0 { range=r { launch=k,15000 } } destroy } status=RssAnon"
+    done, _ = profile("--api", "none", *scripted(churn), env=standin(), timeout=300)
+    assert int(done.stdout.split()[1]) < 128 << 10
 
 
 @not_sanitized

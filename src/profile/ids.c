@@ -1,16 +1,20 @@
 #include "profile/ids.h"
 
 #define SLACK (1 << 20)
+/* Gaps are padded only in proportion to what is defined. A late segment has few of its process's ids, and
+ * must not cost more for each that came before. */
+#define PADDING 4096
 
 bool ids_is_near(int64_t id, int64_t definitions)
 {
     return id <= definitions + SLACK;
 }
 
-void ids_put(struct ids *ids, int64_t id, uint32_t value, int64_t definitions)
+void ids_put(struct ids *ids, int64_t id, uint32_t value)
 {
     ids->highest = max64(ids->highest, id);
-    while (!ids->far.count && ids_is_near(id, definitions) && ids->near.count <= (size_t)id)
+    ids->defined++;
+    while (!ids->far.count && id <= 2 * ids->defined + PADDING && ids->near.count <= (size_t)id)
         vec_push(&ids->near, ids->near.count ? ids->missing : 0);
     if ((size_t)id < ids->near.count) {
         ids->near.at[id] = value;

@@ -6,7 +6,7 @@
 
 struct ids {
     uint32_t missing; /* Stands for an id that the recording has not defined. */
-    int64_t highest;
+    int64_t highest, defined;
     VEC(uint32_t) near; /* By id. */
     struct idmap far;   /* A late segment's ids can be any distance from the first ones. */
     VEC(int64_t) far_order;
@@ -23,7 +23,7 @@ static inline uint32_t ids_get(const struct ids *ids, int64_t id)
 /* Whether an id is about as high as it can be after so many definitions, when none is left out. */
 bool ids_is_near(int64_t id, int64_t definitions);
 /* `id` is above 0. */
-void ids_put(struct ids *ids, int64_t id, uint32_t value, int64_t definitions);
+void ids_put(struct ids *ids, int64_t id, uint32_t value);
 void ids_free(struct ids *ids);
 
 /* To visit them all, earlier definitions first. Some of those visited may be missing. */

@@ -44,8 +44,7 @@ static void add_string(void *context, uint32_t id, const char *text, size_t size
     if (!is_new_id(process, ids, ROW_STRING, id))
         return;
     process->store->held_bytes += (int64_t)size + STRING_OVERHEAD;
-    ids_put(ids, id, (uint32_t)pool_add(&loading->profile->store->strings, text, size),
-            process->rows[ROW_STRING]);
+    ids_put(ids, id, (uint32_t)pool_add(&loading->profile->store->strings, text, size));
 }
 
 static void add_frame(struct profile *profile, struct process *process, struct frame_row frame)
@@ -57,7 +56,7 @@ static void add_frame(struct profile *profile, struct process *process, struct f
     process->store->held_bytes += (int64_t)sizeof frame;
     frame.parent = ids_get(ids, frame.parent);
     frame.forward = frame.kind == FRAME_BACKWARD ? ids_get(ids, frame.forward) : 0;
-    ids_put(ids, id, (uint32_t)frames_add(profile, frame), process->rows[ROW_FRAME]);
+    ids_put(ids, id, (uint32_t)frames_add(profile, frame));
 }
 
 /* The agent, a recovery and the parent may each say how it ended, each knowing a part. */

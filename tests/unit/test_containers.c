@@ -1,8 +1,9 @@
-/* The packed array and the map of keys, against plain arrays. */
+/* The packed array and the maps of keys and of ids, against plain arrays. */
 #include "support.h"
 
 #include "base/keymap.h"
 #include "base/packed.h"
+#include "profile/ids.h"
 
 #define ITEMS (3 * PACKED_OPEN_BLOCKS * PACKED_BLOCK_ITEMS + 7)
 
@@ -51,11 +52,27 @@ static void keys_are_numbered_in_the_order_first_seen(UNUSED void **state)
     keymap_free(&map);
 }
 
+static void ids_take_room_by_their_number_and_not_by_their_height(UNUSED void **state)
+{
+    const int64_t early = 10, late = 10000, missing = 1;
+    for (int64_t gap = 0; gap < INT32_MAX; gap = gap * 4 + 1) {
+        struct ids ids = {(uint32_t)missing};
+        for (int64_t i = 1; i <= early + late; i++)
+            ids_put(&ids, i <= early ? i : i + gap, (uint32_t)(missing + i));
+        for (int64_t i = 1; i <= early + late; i++)
+            assert_int_equal(ids_get(&ids, i <= early ? i : i + gap), missing + i);
+        assert_int_equal(ids_get(&ids, early + (gap ? gap : late + 1)), missing);
+        assert_in_range(ids_count(&ids), early + late, 2 * (early + late));
+        ids_free(&ids);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_of_any_spread_are_kept_through_writes_in_any_order),
         cmocka_unit_test(what_was_never_set_is_unknown),
-        cmocka_unit_test(keys_are_numbered_in_the_order_first_seen)};
+        cmocka_unit_test(keys_are_numbered_in_the_order_first_seen),
+        cmocka_unit_test(ids_take_room_by_their_number_and_not_by_their_height)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

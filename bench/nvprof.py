@@ -15,12 +15,14 @@ import peers
 
 def measure(words: list[str], log: Path) -> tuple[float, float]:
     """Seconds, and the most memory in MiB."""
-    with log.open("w") as stderr:
+    with log.open("w") as stderr, tempfile.TemporaryDirectory() as empty_cache:
+        env = {**os.environ, "XDG_CACHE_HOME": empty_cache}
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(words, stderr=stderr).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(words, stderr=stderr, env=env).pid, 0)
+        seconds = time.perf_counter() - start
     if status:
         sys.exit(f"{words[0]} failed:\n{log.read_text()}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return seconds, usage.ru_maxrss / 1024
 
 
 def compare(title: str, tools: dict[str, list[str]], file: Path, rounds: int) -> None:

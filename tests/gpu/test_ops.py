@@ -16,6 +16,7 @@ from torching import Stacks
 JOBS = SCRIPTS / "ops_jobs.py"
 EAGER = ("finetune", "resnet", "generate")
 PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
+BATCH_COPY = ("aten::copy_", "[[64, 3, 224, 224], [64, 3, 224, 224], []]")
 
 
 def job_environment():
@@ -60,8 +61,8 @@ def eager(tmp_path_factory):
     return folder
 
 
-def theirs(folder, job):
-    return json.loads((folder / f"{job}.json").read_text())
+def theirs(folder, job, key="operators"):
+    return json.loads((folder / f"{job}.json").read_text())[key]
 
 
 def shares_with_module(folder, work="SELECT stack, duration_ns FROM kernel"):
@@ -96,10 +97,15 @@ def test_calls_by_operator_and_shape_are_torch_profilers(eager, job):
 @pytest.mark.alone
 @pytest.mark.parametrize("job", EAGER)
 def test_the_top_ten_have_torch_profilers_gpu_time(eager, job):
+    """The two cannot record the same steps, and a pageable copy goes at the host's pace, which drifts by more
+    than the tolerance. So that one is compared at equal pace, by the job's own clock."""
     ours, expected = by_operator_and_shape(eager / job, "gpu_ns"), Counter()
     for name, shapes, ns, _ in theirs(eager, job):
         expected[name, shapes] += ns
     top = dict(expected.most_common(10))
+    if job == "resnet":
+        under_ours, under_theirs = theirs(eager, job, "batch_copies_ns")
+        top[BATCH_COPY] *= under_ours / under_theirs
     assert {key: ours[key] for key in top} == pytest.approx(top, rel=0.05)
 
 

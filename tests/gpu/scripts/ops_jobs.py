@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,9 @@ import real
 import torch
 
 STEPS = 3
-RESNET_STEPS = 24  # Its batch is a pageable copy, whose time varies by a tenth from one step to the next.
+RESNET_STEPS = 24
+# By resnet's own clock. The GPU is idle before each copy, and the call waits for it.
+batch_copies_ns: list[int] = []
 
 
 def resnet() -> real.Step:
@@ -26,8 +29,11 @@ def resnet() -> real.Step:
 
     def step() -> object:
         images, labels = next(batches)
+        began = time.perf_counter_ns()
+        on_gpu = images.cuda()
+        batch_copies_ns.append(time.perf_counter_ns() - began)
         with torch.autocast("cuda", torch.bfloat16):
-            loss = torch.nn.functional.cross_entropy(model(images.cuda()), labels.cuda())
+            loss = torch.nn.functional.cross_entropy(model(on_gpu), labels.cuda())
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -58,10 +64,14 @@ def leak() -> dict[str, int]:
     return held
 
 
-def repeat(step: real.Step, count: int) -> None:
+def repeat(step: real.Step, count: int) -> int:
+    """Returns how long its batches took to copy."""
+    batch_copies_ns.clear()
+    torch.cuda.synchronize()
     for _ in range(count):
         step()
     torch.cuda.synchronize()
+    return sum(batch_copies_ns)
 
 
 def await_turn() -> None:
@@ -69,7 +79,7 @@ def await_turn() -> None:
     sys.stdin.readline()
 
 
-def compare(name: str, build: Callable[[], real.Step]) -> list[Any]:
+def compare(name: str, build: Callable[[], real.Step]) -> dict[str, Any]:
     """Records steps with an attach, and as many with torch.profiler. Lists its operators with GPU work."""
     import warpspy
 
@@ -80,14 +90,15 @@ def compare(name: str, build: Callable[[], real.Step]) -> list[Any]:
         with warpspy.profile("resnet-loop", quiet=True, ops=True):
             repeat(step, 16)
     with warpspy.profile(name, quiet=True, ops=True, hold_limit="10s"):
-        repeat(step, steps)
+        under_ours = repeat(step, steps)
     with torch.profiler.profile(record_shapes=True, with_flops=True) as theirs:
-        repeat(step, steps)
-    return [
+        under_theirs = repeat(step, steps)
+    operators = [
         (each.name, str(each.input_shapes), each.self_device_time_total * 1000, each.flops)
         for each in theirs.events()
         if each.name.startswith("aten::") and each.device_time_total
     ]
+    return {"operators": operators, "batch_copies_ns": [under_ours, under_theirs]}
 
 
 if __name__ == "__main__":

@@ -114,10 +114,24 @@ void files_add_later(struct recorded_files *files, const char *path)
     add_series(files, first);
 }
 
+/* A keeper can overtake a reader that is opening the segments. What lies before the hole has then gone too.
+ */
+static void drop_overtaken(struct recorded_files *files)
+{
+    for (size_t i = files->files.count; i-- > 1;) {
+        const struct recorded_file *file = &files->files.at[i];
+        if (file[-1].head.number + 1 != file->head.number && access(file[-1].path, F_OK) != 0) {
+            files_drop_before(files, file->head.number);
+            return;
+        }
+    }
+}
+
 void files_add_all(struct recorded_files *files, const char *first)
 {
     files->follows = true;
     add_series(files, first);
+    drop_overtaken(files);
     if (!files->files.count)
         files_add(files, first);
 }

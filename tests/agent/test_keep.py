@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from support import (
     SANITIZED,
+    STANDIN,
     Profiling,
     calls,
     eventually,
@@ -174,7 +175,8 @@ def test_readers_are_not_troubled_by_segments_that_go():
     for number in range(8):
         warpspy("snapshot", "profile", "-o", f"snap{number}")
         for summary in report(f"snap{number}"), report("profile"):
-            assert set(calls(summary)) == {"k"} and all("dropped" in text for text in warnings_of(summary))
+            assert set(calls(summary)) == {"k"}
+            assert [text for text in warnings_of(summary) if "dropped" not in text] == []
         counts.append(since_start(summary)["k"])
     assert counts == sorted(counts)
     with subprocess.Popen(
@@ -205,6 +207,18 @@ def test_a_reader_may_stall_at_any_instant_until_all_segments_have_gone():
             finally:
                 reader.send_signal(signal.SIGCONT)
             assert len(json.loads(reader.communicate()[0])["processes"]) == 1
+    Path("stop").touch()
+    job.finish()
+
+
+@not_sanitized
+def test_a_snapshot_has_no_hole_where_the_keeper_overtook_it():
+    job = Profiling(*TIGHT, *scripted("init pid until=stop { launch=k,2000 sync sleep=2ms }"), env=standin())
+    eventually(deleted)
+    for opening in range(3, 24, 3):
+        slowed = {"LD_PRELOAD": STANDIN / "libslow_open.so", "STANDIN_SLOW_OPEN": opening}
+        warpspy("snapshot", "profile", "-o", f"snap{opening}", env=slowed)
+        assert [text for text in warnings_of(report(f"snap{opening}")) if "dropped" not in text] == []
     Path("stop").touch()
     job.finish()
 

@@ -33,7 +33,8 @@ add_dependencies(scripted rival)
 
 add_library(stepping_clock MODULE stepping_clock.c)
 add_library(late_setsid MODULE late_setsid.c)
-add_dependencies(scripted stepping_clock late_setsid)
+add_library(slow_open MODULE slow_open.c)
+add_dependencies(scripted stepping_clock late_setsid slow_open)
 
 # In a folder of its own, so that a real PyTorch does not load it in place of its own.
 add_library(c10_cuda MODULE c10_cuda.c)

@@ -121,6 +121,8 @@ def race(folder: Path) -> None:
     most = max((process["timed"] for process in summary["processes"]), default=0)
     complete = sum(process["timed"] == most for process in summary["processes"])
     print(f"\nwatch: {whole} of {301 * TRIES} kernels, from {len(summary['processes'])} of {TRIES} programs")
+    print("timed in each:", *(process["timed"] for process in summary["processes"]))
+    print(*(note["text"] for note in summary["notes"]), sep="\n")
     peers.verdict("programs with kernels missing", TRIES - (complete if most >= 301 else 0), 1, "")
 
 

@@ -252,6 +252,7 @@ def test_real_files_give_the_findings_that_they_should():
     assert (
         first(REFERENCE / "jobs" / "finetune.pt.trace.json.gz")
         == first(FIXTURES / "jobs" / "finetune")
+        == first(FIXTURES / "ops" / "finetune-h100.wspy")
         == "unfused"
     )
     assert first(REFERENCE / "peer-files" / "ncu" / "2023-gemm-rtx3090.ncu-rep") == "uncoalesced"
@@ -259,10 +260,16 @@ def test_real_files_give_the_findings_that_they_should():
 
 @needs_reference
 def test_a_trace_and_a_recording_of_one_job_rank_its_operators_alike():
-    """The trace is of an H100, and the recording of an H200, where the fifth and sixth change places."""
+    """Both are of an H100. On an H200 the fifth and sixth change places."""
     theirs, ours = (
-        [each["name"] for each in report(path, view="operators")["operator_names"]]
-        for path in (REFERENCE / "jobs" / "finetune.pt.trace.json.gz", FIXTURES / "ops" / "finetune.wspy")
+        [each["name"] for each in report(path, view="operators")["operator_names"][:5]]
+        for path in (
+            REFERENCE / "jobs" / "finetune.pt.trace.json.gz",
+            FIXTURES / "ops" / "finetune-h100.wspy",
+        )
     )
-    assert ours[:4] == theirs[:4] == ["aten::mm", "aten::mul", "aten::copy_", "aten::add_"]
-    assert set(ours[4:6]) == set(theirs[4:6])
+    assert (
+        ours
+        == theirs
+        == ["aten::mm", "aten::mul", "aten::copy_", "aten::add_", "aten::_log_softmax_backward_data"]
+    )

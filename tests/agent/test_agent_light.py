@@ -146,6 +146,16 @@ def test_events_end_with_their_context():
     assert sql("select count(*) from context") == [(4,)]
 
 
+def test_a_long_copy_on_one_thread_holds_up_neither_the_others_nor_the_exit():
+    """The driver makes no event while it waits, which is for longer than the test may take."""
+    stuck = "background { launch=stuck,1,1000s touch=copying copy=DtoH } until=copying sleep=100ms"
+    _, summary = light(
+        f"{stuck} stream=1 graph=0 {{ launch=node,1,1ms }} repeat=200 {{ replay }} stream_sync"
+    )
+    assert calls(summary) == {"stuck": 1, "node": 200}
+    assert "fewer samples were timed" in str(summary["notes"])
+
+
 def test_kernels_that_may_wait_for_each_other_get_no_event_on_shared_queues():
     made = " ".join(f"stream={number}" for number in range(1, 13))
     meeting = " ".join(f"stream={number} launch=meet,1,1ms" for number in range(1, 13))

@@ -1,5 +1,6 @@
 """The light engine under `attach` and `watch`, on the stand-in."""
 
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -63,6 +64,30 @@ def test_leaving_does_not_wait_for_a_stuck_kernel_or_a_thread_in_a_call():
         assert [each["name"] for each in report("profile")["unfinished"]] == ["stuck"]
         assert "detached" in attach(job.pid, "--light")
         job.kill()
+
+
+def test_threads_whose_copies_overlap_are_timed_and_left_whole():
+    """The driver makes and destroys no event while any such copy waits."""
+    steps = "threads=4 { until=look { repeat=20 { launch=k,1,2ms copy=DtoH } } } traces until=stop"
+    with target(steps, env={"CUDA_INJECTION64_PATH": AGENT}) as job:
+        with Beside("attach", job.pid, "--light", "-d", "0", "-o", "profile") as command:
+            command.await_saying("recording process")
+            eventually(lambda: sql("select * from copy where start is not null"))
+            said = command.finish(signal.SIGINT)
+        assert re.search(r"detached; no thread was held longer than [\d.]+ [um]s", said), said
+        assert traces_of(job) == (0, 0)
+
+
+def test_a_thread_that_is_in_a_timed_call_keeps_its_events_until_it_returns():
+    steps = "until=go launch=k,1,3s copy=DtoH print=back until=look traces until=stop"
+    with target(steps) as job:
+        with Beside("attach", job.pid, "--light", "-d", "0", "-o", "profile") as command:
+            command.await_saying("recording process")
+            Path("go").touch()
+            eventually(lambda: sql("select * from progress where not reached"))
+            assert "left dormant" in command.finish(signal.SIGINT)
+        assert job.stdout.readline() == "back\n"
+        assert "detached;" in attach(job.pid, "--light") and traces_of(job) == (0, 0)
 
 
 @pytest.mark.parametrize("function", ["cuEventElapsedTime", "cuEventDestroy"])

@@ -55,6 +55,21 @@ def test_events_hold_up_no_stream_that_shares_a_hardware_queue(mode):
     assert int(profile("--light", *program)[0].stdout) <= int(run(*program).stdout)
 
 
+def test_a_copy_that_waits_holds_up_no_other_thread():
+    _, summary = profile("--light", PROGRAMS / "replayed", "copying")
+    assert calls(summary)["node"] == 100 * 200
+
+
+@pytest.mark.alone
+def test_threads_whose_copies_overlap_are_timed_and_left_whole():
+    with Job(*COMMANDS["threads"]) as job:
+        job.await_ready()
+        for _ in range(5):
+            assert visit(job, "--light")[0].held_ns < 100e6
+            assert sql("select count(*) > 100, count(start) > 0.9 * count(*) from replay") == [(1, 1)]
+        job.finish()
+
+
 def test_copies_and_memory_are_those_of_the_full_engine():
     queries = [
         "select kind, source_kind, target_kind, sum(coalesce(copies, 1)), sum(bytes) "

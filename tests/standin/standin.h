@@ -47,6 +47,7 @@ struct CUctx_st {
     uint16_t green_sms;         /* 0 unless it is a green context. */
     _Atomic int *captures;      /* That are open. */
     pthread_t handler;
+    pthread_rwlock_t lock; /* A copy that waits shares it. Making or destroying an event needs it alone. */
     _Atomic bool destroyed;
 };
 

@@ -4,6 +4,7 @@
 #include "agent/attach/drain.h"
 #include "agent/attach/gate.h"
 #include "agent/cupti/loaded.h"
+#include "agent/events/supplier.h"
 #include "agent/light/engine.h"
 #include "agent/session/session_file.h"
 #include "agent/session/thread.h"
@@ -124,6 +125,7 @@ static enum reply obey(enum command command, struct error *err)
         reply = REPLY_REFUSED;
     } else if (command == COMMAND_PREPARE) {
         go_dormant(); /* In case the last user died a moment ago. */
+        supplier_take_longest_hold();
         reply = prepare(err);
     } else if (command == COMMAND_START) {
         reply = start(err);
@@ -139,6 +141,7 @@ static enum reply obey(enum command command, struct error *err)
         control_open_gate(&block->gate);
     } else {
         go_dormant();
+        block->gate.longest_ns = max64(block->gate.longest_ns, supplier_take_longest_hold());
         if (!engine_light_is_out()) {
             error_set(err, "a call of the driver does not return");
             reply = REPLY_NOT_YET;

@@ -11,11 +11,12 @@
 
 /* Zero-initialise it. */
 struct gpu_clock {
-    CUevent reference;
+    bool is_set;
     int64_t reference_time; /* On the recording's clock, as far as is known. */
     int64_t checked;        /* When that was last allowed to slip. */
 };
 
 /* When an event that has come did so. It was recorded after `earliest`. UNKNOWN if the driver will not say.
- * The clock may keep the event, and put another in its place, or NULL. */
-int64_t gpu_clock_read(struct gpu_clock *clock, CUevent *event, int64_t earliest, int64_t now);
+ * `reference` is an event for the clock alone, which it may swap with this one. */
+int64_t gpu_clock_read(struct gpu_clock *clock, CUevent *reference, CUevent *event, int64_t earliest,
+                       int64_t now);

@@ -3,6 +3,7 @@
 
 #include "agent/events/excess.h"
 #include "agent/events/gpu_clock.h"
+#include "base/error.h"
 
 enum lap_event { LAP_START, LAP_STOP, LAP_GAP, LAP_MARK, LAP_EVENTS };
 
@@ -12,6 +13,9 @@ struct course {
     int64_t device;
     bool closing;
     struct lap *idle;
+    struct lap *anchor;    /* Never lent: the clock keeps its event there. */
+    int64_t size, ordered; /* Laps that it has been given, and is still to get. */
+    int64_t next_order;    /* The earliest time for one. */
     struct gpu_clock clock;
     struct event_gap gap;
 };
@@ -38,11 +42,11 @@ struct lap {
     } row;
 };
 
-void laps_allow(bool allowed);
-/* NULL if none is allowed or left, or the context is ending. It may have no events yet. */
+bool laps_open(struct error *err);
+/* Hands out no more. */
+void laps_forbid(void);
+/* NULL if none is allowed or left, the context is ending, or the driver is slow to make its events. */
 struct lap *laps_take(CUcontext context, int64_t device);
-/* Makes the event if need be. NULL on failure. */
-CUevent laps_event(struct lap *lap, enum lap_event which);
 void laps_give_back(struct lap *lap);
 
 /* Passes it to whoever collects. False if its context's events were dropped meanwhile. */
@@ -52,5 +56,7 @@ struct lap *laps_collect(void);
 
 /* Hands out and takes in no more laps of these contexts: see stopwatch_drop. False if there are none. */
 bool laps_begin_closing(CUcontext context, int64_t device);
-/* Once the collected ones have been given back. Destroys their events. */
+/* Once the collected ones have been given back. The supplier then destroys their events. */
 void laps_finish_closing(void);
+/* Once all are closed. Waits for those that are still lent too, and says whether no event is left. */
+bool laps_await_none(int64_t deadline);

@@ -1,7 +1,9 @@
 #include "agent/events/stopwatch.h"
 
+#include "agent/agent.h"
 #include "agent/events/api.h"
 #include "agent/events/laps.h"
+#include "agent/events/supplier.h"
 #include "agent/session/record.h"
 
 #include <errno.h>
@@ -76,7 +78,7 @@ static struct lap *take(CUcontext context, CUstream stream, enum row_kind kind, 
 static bool put_event(struct lap *lap, enum lap_event which)
 {
     int host_errno = errno;
-    bool put = laps_event(lap, which) && api.cuEventRecord(lap->events[which], lap->stream) == CUDA_SUCCESS;
+    bool put = api.cuEventRecord(lap->events[which], lap->stream) == CUDA_SUCCESS;
     errno = host_errno;
     return put;
 }
@@ -88,10 +90,9 @@ struct lap *stopwatch_start(const struct timing *timing, struct quick_clock *clo
         return NULL;
     lap->on_timed = timing->on_timed;
     lap->key = timing->key;
-    bool ready = laps_event(lap, LAP_START) && laps_event(lap, LAP_STOP);
     lap->reading = (struct reading){
         .before = quick_clock_read(clock), .blocks = timing->blocks, .slow_call = timing->slow_call};
-    if (!ready || !put_event(lap, LAP_START)) {
+    if (!put_event(lap, LAP_START)) {
         laps_give_back(lap);
         return NULL;
     }
@@ -195,8 +196,9 @@ static CUresult read_times(struct lap *lap)
     if (result != CUDA_SUCCESS)
         return result;
     bool has_gap = lap->gap_recorded && time_between(lap, LAP_STOP, LAP_GAP, &gap) == CUDA_SUCCESS;
-    reading->second = gpu_clock_read(&course->clock, &lap->events[LAP_STOP],
-                                     max64(reading->before + measured, reading->returned), timebase_now());
+    reading->second =
+        gpu_clock_read(&course->clock, &course->anchor->events[LAP_STOP], &lap->events[LAP_STOP],
+                       max64(reading->before + measured, reading->returned), timebase_now());
     if (reading->second == UNKNOWN)
         return CUDA_ERROR_UNKNOWN;
     reading->first = reading->second - measured;
@@ -293,21 +295,21 @@ void stopwatch_drop(CUcontext context, int64_t device)
 {
     pthread_mutex_lock(&polling);
     drop_and_unlock(context, device, false);
+    if (!agent_exiting()) /* The exit has waited for it already. */
+        supplier_await(INT64_MAX);
 }
 
 bool stopwatch_open(struct error *err)
 {
-    bool bound = api_bind(err);
-    laps_allow(bound);
-    return bound;
+    return api_bind(err) && laps_open(err);
 }
 
 bool stopwatch_close(void)
 {
     struct timespec deadline = clock_timespec(clock_wall() + CLOSE_PATIENCE_NS);
-    laps_allow(false);
+    laps_forbid();
     if (pthread_mutex_timedlock(&polling, &deadline) != 0)
         return false;
     drop_and_unlock(NULL, UNKNOWN, true);
-    return true;
+    return laps_await_none(clock_steady() + CLOSE_PATIENCE_NS);
 }

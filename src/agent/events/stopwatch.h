@@ -53,6 +53,6 @@ void stopwatch_drop(CUcontext context, int64_t device);
 
 /* Nothing is timed or marked before this. */
 bool stopwatch_open(struct error *err);
-/* Drops all. False if another thread's poll is stuck in the driver: events are then left, so the end of a
- * context must still be told. */
+/* Drops all. False if a poll, the supplier or a call that is being timed is stuck in the driver: events are
+ * then left, so the end of a context must still be told. */
 bool stopwatch_close(void);

@@ -105,8 +105,11 @@ static void close_stopwatch(int64_t grace_ns, bool leave)
     }
 }
 
+/* Only calls that are followed can give way to the supplier. */
 static void stop(UNUSED bool leave)
 {
+    struct error unused;
+    entries_follow_work(true, &unused);
     close_stopwatch(DETACH_GRACE_NS, true);
 }
 

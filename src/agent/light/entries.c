@@ -1,5 +1,6 @@
 #include "agent/light/entries.h"
 
+#include "agent/events/supplier.h"
 #include "agent/light/copies.h"
 #include "agent/light/graphs.h"
 #include "agent/light/launches.h"
@@ -32,6 +33,7 @@ static ALWAYS_INLINE CUresult follow_with(void (*follow)(struct call *call), con
     call.entry = entry;
     call.thread = thread;
     thread->busy = true;
+    supplier_give_way();
     call_begin(&call);
     follow(&call);
     if (call.row.end == UNKNOWN)

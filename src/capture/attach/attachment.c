@@ -129,7 +129,7 @@ static bool start(struct attachment *attachment, const struct settings *settings
         return false;
     atomic_store(&gate_of(attachment)->longest_ns, 0);
     gate_of(attachment)->limit_ns = attachment->hold_limit_ns;
-    if (settings->light) /* It holds no thread. */
+    if (settings->light) /* It needs no thread held. */
         return channel_ask(&attachment->channel, COMMAND_PREPARE, ANSWER_NS, err) == REPLY_DONE &&
                channel_ask(&attachment->channel, COMMAND_START, ANSWER_NS, err) == REPLY_DONE;
     struct error obstacle = {0}; /* On a busy host, the last try may show only that a thread had no CPU. */

@@ -106,8 +106,8 @@ bool channel_await(const struct channel *channel, int64_t wait_ns, struct error 
         if (!channel_alive(channel) && atomic_load(&block->answered) == answered)
             return error_set(err, "it has ended");
         if (clock_steady() > deadline)
-            return error_set(err, "the agent in it does not answer: the process is stopped, or CUPTI is "
-                                  "waiting for a thread or a kernel that does not finish");
+            return error_set(err, "the agent in it does not answer: the process is stopped, or CUDA keeps "
+                                  "the agent waiting for a thread or a kernel that does not finish");
         control_wait(&block->answered, answered, POLL_NS);
     }
     return true;

@@ -3,6 +3,7 @@
  *   timed        1,000 times, with a wait after each. Prints the mean nanoseconds of a replay, by events
  *   threads      2,000 times, while three threads launch 3,000 `beside` kernels and 300 memsets each
  *   blocked      3,000 times behind a kernel that only another thread's launch, `release`, can end
+ *   copying      100 times, while another thread's copy to pageable memory waits for a later `release`
  *   crowded      with a last node that waits for `release`, on each of 24 streams. Prints how often in vain
  *   late         never. A kernel waits for `release` on the last of 24 streams that are made after its launch
  *   serving      from printing "ready" until stdin ends, then prints "right". A line makes it capture anew
@@ -159,6 +160,24 @@ static bool blocked()
     return counted(3000 * NODES, 1);
 }
 
+static bool copying()
+{
+    cudaStream_t own = new_stream();
+    release<<<1, 1, 0, stream>>>(0);
+    replay(1);
+    CHECK(cudaDeviceSynchronize());
+    hold<<<1, 1, 0, own>>>(3000000000);
+    std::thread copier([own] {
+        char pageable;
+        CHECK(cudaMemcpyAsync(&pageable, memory, 1, cudaMemcpyDeviceToHost, own));
+    });
+    usleep(100000);
+    replay(99);
+    release<<<1, 1, 0, stream>>>(1);
+    copier.join();
+    return counted(100 * NODES, 1);
+}
+
 static bool crowded()
 {
     capture(true);
@@ -266,9 +285,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         bool (*run)();
-    } modes[] = {{"timed", timed},     {"threads", threads}, {"blocked", blocked},
-                 {"crowded", crowded}, {"late", late},       {"serving", serving},
-                 {"changed", changed}, {"reset", reset},     {"conditional", conditional}};
+    } modes[] = {{"timed", timed},     {"threads", threads},
+                 {"blocked", blocked}, {"copying", copying},
+                 {"crowded", crowded}, {"late", late},
+                 {"serving", serving}, {"changed", changed},
+                 {"reset", reset},     {"conditional", conditional}};
     for (const auto &mode : modes) {
         if (argc == 2 && strcmp(argv[1], mode.name) == 0) {
             capture();

@@ -40,9 +40,16 @@ static void wait_if_held(const char *function)
         clock_sleep(NS_PER_MS);
 }
 
+static void await_lock(CUcontext context)
+{
+    pthread_rwlock_wrlock(&context->lock);
+    pthread_rwlock_unlock(&context->lock);
+}
+
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
     (void)flags;
+    await_lock(standin_context());
     *event = calloc(1, sizeof **event);
     (*event)->context = standin_context();
     standin.events++;
@@ -52,6 +59,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 CUresult cuEventDestroy(CUevent event)
 {
     wait_if_held("cuEventDestroy");
+    await_lock(event->context);
     free(alive(event));
     standin.events--;
     return CUDA_SUCCESS;

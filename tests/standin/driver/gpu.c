@@ -100,7 +100,13 @@ static CUresult copy(CUpti_ActivityMemcpyKind kind, size_t bytes, CUstream strea
 {
     struct work work = {CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes, .copy_kind = kind, .async = async};
     CUresult result = standin_issue(stream, work);
-    return async || result != CUDA_SUCCESS ? result : standin_wait(standin_hold(stream, 0));
+    if (async || result != CUDA_SUCCESS)
+        return result;
+    pthread_rwlock_t *lock = &standin_context()->lock;
+    pthread_rwlock_rdlock(lock);
+    result = standin_wait(standin_hold(stream, 0));
+    pthread_rwlock_unlock(lock);
+    return result;
 }
 
 ENTRY(cuMemcpyHtoD_v2, CUdeviceptr to, const void *from, size_t bytes)

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -87,6 +88,17 @@ def test_the_default_engine_gives_way_and_the_calls_are_still_named():
     with target(steps, env=standin(nccl_folder="."), status=-9) as job:
         assert "recorded lightly" in look_at(job.pid)
         assert [call for call, _ in threads().values()] == ["cuStreamSynchronize", "ncclAllReduce"]
+        job.kill()
+
+
+@not_sanitized
+def test_a_thread_of_the_agent_that_waits_in_the_driver_is_not_shown():
+    """It is making events for the memsets."""
+    steps = "background { stream=1 until=stop { memset } } launch=stuck,1,100s copy=DtoH"
+    with target(steps, status=-9) as job:
+        time.sleep(0.5)
+        look_at(job.pid, "--light")
+        assert {call for call, _ in threads().values()} - {"cuMemsetD8Async"} == {"cuMemcpyDtoH"}
         job.kill()
 
 

@@ -4,9 +4,12 @@
 #include "agent/session/thread.h"
 #include "agent/session/worker.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "protocol/control.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #define STUCK_NS (200 * NS_PER_US) /* A step takes a few microseconds. */
 #define LOOK_NS (500 * NS_PER_US)
@@ -18,6 +21,7 @@ static bool work(void);
 
 static struct worker worker = {.name = "warpspy-events", .period_ns = 3600 * NS_PER_S, .work = work};
 static bool (*take_step)(void);
+static _Atomic pid_t own_thread;
 static _Atomic uint32_t called, answered;
 static _Atomic int64_t step_began; /* 0 while it has no work. */
 
@@ -36,6 +40,7 @@ static void count_hold(void)
 static bool work(void)
 {
     thread_ignore_calls();
+    own_thread = gettid();
     uint32_t number = called;
     struct manners manners = api_begin();
     do
@@ -45,8 +50,8 @@ static bool work(void)
     pthread_mutex_lock(&way_lock);
     step_began = supplier_way_until = 0;
     count_hold();
-    pthread_mutex_unlock(&way_lock);
     answered = number;
+    pthread_mutex_unlock(&way_lock);
     control_wake(&answered);
     return true;
 }
@@ -70,14 +75,26 @@ void supplier_call(void)
     worker_wake(&worker);
 }
 
-static void claim_way_if_stuck(void)
+/* One that only waits for a CPU is not. */
+static bool is_stuck(void)
+{
+    int64_t began = step_began;
+    if (!began || clock_steady() - began < STUCK_NS)
+        return false;
+    char path[64], status[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", own_thread);
+    file_read_small(path, status, sizeof status);
+    return !strstr(status, ") R");
+}
+
+static void claim_way(int64_t hold_ns)
 {
     pthread_mutex_lock(&way_lock);
-    int64_t now = clock_steady(), began = step_began, last = supplier_way_until;
-    if (began && now - began > STUCK_NS && (!last || now - last > RESPITE_NS)) {
+    int64_t now = clock_steady(), last = supplier_way_until;
+    if (answered != called && (!last || now - last > RESPITE_NS)) {
         count_hold();
         uncounted_way = now;
-        supplier_way_until = now + HOLD_NS;
+        supplier_way_until = now + hold_ns;
     }
     pthread_mutex_unlock(&way_lock);
 }
@@ -90,7 +107,8 @@ static bool await(int64_t deadline, bool briefly)
         int64_t way = supplier_way_until;
         if (clock_steady() > (briefly && way ? way : deadline))
             break;
-        claim_way_if_stuck();
+        if (is_stuck())
+            claim_way(HOLD_NS);
         control_wait(&answered, seen, LOOK_NS);
     }
     errno = host_errno;
@@ -104,7 +122,10 @@ bool supplier_await(int64_t deadline)
 
 bool supplier_await_briefly(void)
 {
-    return await(clock_steady() + SCHEDULING_PATIENCE_NS, true);
+    bool finished = await(clock_steady() + SCHEDULING_PATIENCE_NS, true);
+    if (!finished && !supplier_way_until) /* It gets no CPU. The next thread need not wait for it too. */
+        claim_way(0);
+    return finished;
 }
 
 COLD_PATH void supplier_wait_for_way(void)

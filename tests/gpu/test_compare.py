@@ -10,10 +10,11 @@ from support import PROGRAMS, SCRIPTS, WARPSPY, profile, python_with, report, ru
 
 @pytest.mark.alone
 def test_diff_passes_unchanged_runs_and_catches_a_planted_slowdown():
+    """The host's part of a step can differ by 10 us between processes, so the step must be far longer."""
     runs = [f"same{number}" for number in range(5)]
     for folder in runs:
-        profile(PROGRAMS / "steps", 100, folder=folder)
-    profile(PROGRAMS / "steps", 110, folder="slower")
+        profile(PROGRAMS / "steps", 400, folder=folder)
+    profile(PROGRAMS / "steps", 440, folder="slower")
     for before, after in itertools.combinations(runs, 2):
         done = warpspy("diff", before, after, "--fail-above", "5%", status=None)
         assert done.returncode == 0, done.stdout

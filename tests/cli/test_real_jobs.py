@@ -232,6 +232,12 @@ def test_a_server_without_requests_is_not_blamed_for_waits_or_new_shapes():
     assert (explained["idle"][0]["cause"], explained["steps"][0]["slow_steps"]) == ("host", 0)
 
 
+def test_the_summary_of_a_long_recording_takes_early_compiling_for_warm_up():
+    """That server loads code for each of its five lengths before it serves."""
+    server = FIXTURES / "sampled/stalled-server.wspy"
+    assert report(server)["outline"][0]["finding_rule"] == ranked(server)[0]["rule"] == "host_bound"
+
+
 @pytest.mark.parametrize("job", ["generate", "attach"])
 def test_a_request_is_one_prefill_and_its_tokens(job):
     loops = explain(JOBS / job)["steps"]

@@ -20,7 +20,8 @@ def follow(recording):
 
 @pytest.mark.parametrize("recording", REAL, ids=lambda path: str(path.relative_to(FIXTURES)))
 def test_real_jobs_raise_no_false_alarm(recording):
-    assert follow(recording)[0] == (["oom"] if recording.stem == "cupy_hoard" else [])
+    planted = {"cupy_hoard": ["oom"], "stalled-server": ["slow-step"]}
+    assert follow(recording)[0] == planted.get(recording.stem, [])
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,7 @@ def test_real_failures_trigger(recording, kind):
     [
         ("sampled/decode-light.wspy", 0.987),
         ("jobs/generate/vm.1358.wspy", 11.4),  # Its tokens.
+        ("sampled/stalled-server.wspy", 0.98),  # The same, after the loops of its start.
         ("libraries/bert_trainer.wspy", 61.4),
         ("libraries/lora.wspy", 70.1),  # Of four batches each.
         ("libraries/vgg.wspy", 30.7),  # After the autotuner's loops.

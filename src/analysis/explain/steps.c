@@ -11,6 +11,7 @@
 /* Warm-up ends where this many steps in a row are not slow. After so many, only loading code prolongs it. */
 #define SETTLED_STEPS 3
 #define EARLY_STEPS 5
+#define EARLY_PARTS 10 /* Of the work of a recording that is read in parts. */
 /* What follows the loop is a phase of its own if it holds one part in this many of the work. */
 #define SEQUEL_PARTS 5
 
@@ -194,6 +195,19 @@ static size_t after_early_pause(const struct steps *steps, size_t warm_up)
     return warm_up;
 }
 
+/* Code that is loaded only at the start of an excerpt would be taken to stand for a third of the run. */
+static size_t after_early_loading(const struct steps *steps, size_t warm_up)
+{
+    const struct excerpt *excerpt = &steps->flow->excerpt;
+    size_t after = excerpt_is_whole(excerpt) ? 0 : steps_count(steps);
+    while (after > warm_up && (steps_flags(steps, after - 1) & (STEP_LOADS | STEP_TORN)) != STEP_LOADS)
+        after--;
+    bool is_early = after > warm_up && after < steps_count(steps) &&
+                    steps_at(steps, after).start < excerpt->parts[0].end &&
+                    (int64_t)steps_at(steps, after).work * EARLY_PARTS < excerpt->all_work;
+    return is_early ? after : warm_up;
+}
+
 static void set_apart(struct steps *steps)
 {
     find_usual(steps);
@@ -204,7 +218,8 @@ static void set_apart(struct steps *steps)
     for (size_t i = 0; i < settled + SETTLED_STEPS && i < steps_count(steps); i++)
         if (steps_is_slow(steps, i) && (i < EARLY_STEPS || i < leading || steps_flags(steps, i) & STEP_LOADS))
             settled = i + 1;
-    steps->warm_up = after_early_pause(steps, settled <= limit ? settled : leading);
+    steps->warm_up =
+        after_early_loading(steps, after_early_pause(steps, settled <= limit ? settled : leading));
     find_usual(steps);
     for (size_t i = steps->warm_up; i < steps_count(steps); i++)
         steps->slow += steps_is_slow(steps, i);

@@ -130,7 +130,7 @@ struct step_marker marker_learn(const struct profile *profile, int64_t from, int
     const struct profile *part = profile_select(profile, filter);
     struct flow flow;
     struct steps steps;
-    flow_load(&flow, part, part->processes.at[0], EXCERPT_WHOLE);
+    flow_load_for_loops(&flow, part, part->processes.at[0]);
     steps_find(&steps, &flow);
     struct step_marker marker = marker_of(&steps, known);
     steps_free(&steps);

@@ -5,9 +5,10 @@
 
 #define PACE_PARTS 200
 
-/* Zero-initialise it. */
+/* Zero-initialise it, but for the credit. */
 struct pace {
-    int64_t due;
+    int64_t credit_ns; /* Processor time that it may take ahead of its share. */
+    int64_t due, paid;
 };
 
 static inline int64_t pace_begin(void)
@@ -18,5 +19,6 @@ static inline int64_t pace_begin(void)
 /* `began` is from pace_begin. */
 static inline void pace_end(struct pace *pace, int64_t began, int64_t now, int64_t least_ns)
 {
-    pace->due = now + max64(least_ns, (pace_begin() - began) * PACE_PARTS);
+    pace->paid = max64(pace->paid, now) + (pace_begin() - began) * PACE_PARTS;
+    pace->due = max64(now + least_ns, pace->paid - pace->credit_ns * PACE_PARTS);
 }

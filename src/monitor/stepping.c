@@ -22,6 +22,7 @@
 #define MARK_LAUNCHES (EXCERPT_QUICK / (MARKS - 1))
 #define LEARN_LEAST_NS (500 * NS_PER_MS)
 #define LEARN_MOST_DOUBLINGS 7
+#define LEARN_CREDIT_NS NS_PER_S /* A program goes through several loops as it starts. */
 #define LONGEST_LOOK_BACK_NS (600 * NS_PER_S)
 
 struct stepping_tables {
@@ -198,6 +199,7 @@ static void learn(struct stepping *stepping, const struct profile *profile, int6
     stepping->learnt_at = stepping->launches;
     stepping->unusual = 0;
     stepping->learn_at = now + (LEARN_LEAST_NS << min64(stepping->learnings, LEARN_MOST_DOUBLINGS));
+    stepping->pace.credit_ns = LEARN_CREDIT_NS;
     pace_end(&stepping->pace, began, now, LEARN_LEAST_NS);
 }
 

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "monitor/identity.h"
+#include "monitor/pace.h"
 #include "monitor/slowness.h"
 
 #include <math.h>
@@ -184,6 +185,19 @@ static void processes_are_named_for_their_script_and_their_container(UNUSED void
     assert_string_equal(identity.container, "0123456789ab");
 }
 
+static void costly_work_may_run_ahead_of_its_share_while_it_has_credit(UNUSED void **state)
+{
+    struct pace pace = {.credit_ns = NS_PER_S};
+    int64_t now = HOUR, prompt = 0;
+    for (; now < 2 * HOUR; now = pace.due) {
+        pace_end(&pace, pace_begin() - 300 * MS, now, NS_PER_S);
+        prompt += pace.due == now + NS_PER_S;
+    }
+    assert_int_equal(prompt, 3);
+    pace_end(&pace, pace_begin() - 300 * MS, now, NS_PER_S);
+    assert_true(pace.due - now >= 300 * MS * PACE_PARTS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_pause_like_clockwork_is_only_counted_once_it_is_known),
         cmocka_unit_test(a_host_that_runs_ahead_and_waits_now_and_then_has_no_slow_steps),
         cmocka_unit_test(a_lasting_change_and_a_warm_up_are_told_once_or_never),
+        cmocka_unit_test(costly_work_may_run_ahead_of_its_share_while_it_has_credit),
         cmocka_unit_test(processes_are_named_for_their_script_and_their_container),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -266,18 +266,18 @@ static void keep_driving_threads(struct loading *loading)
     flow->calls = kept;
 }
 
-static void load_sampled(struct loading *loading, struct scan scan)
+static void load_sampled(struct loading *loading, struct scan scan, bool no_nodes)
 {
     struct flow *flow = loading->flow;
     rebuild_prepare(&scan);
-    loading->rebuild = rebuild_new((struct rebuild_sink){shape_of, take_placed, loading});
+    loading->rebuild = rebuild_new((struct rebuild_sink){shape_of, take_placed, loading, no_nodes});
     excerpt_scan(&flow->excerpt, flow->profile, flow->process, &scan, ordered_scan);
     rebuild_finish(loading->rebuild);
     flow->busy = sampled_gpu_finish(&loading->sampled, sampled_gpu_timed_ns(&loading->sampled), INT64_MAX);
 }
 
-void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
-               int64_t most_work)
+static void load(struct flow *flow, const struct profile *profile, const struct process *process,
+                 int64_t most_work, bool no_nodes)
 {
     *flow = (struct flow){profile, process, excerpt_choose(profile, process, most_work),
                           .disturbed = process->rows[ROW_COUNTER] > 0};
@@ -297,7 +297,7 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
         COLUMN_BIT(kernel, device) | COLUMN_BIT(kernel, stream) | COLUMN_BIT(kernel, graph) |
         COLUMN_BIT(kernel, stack) | COLUMN_BIT(kernel, flags) | COLUMN_BIT(kernel, name);
     if (process->sampled)
-        load_sampled(&loading, scan);
+        load_sampled(&loading, scan, no_nodes);
     else
         excerpt_scan(&flow->excerpt, profile, process, &scan, ordered_scan);
     reserve_work_links(&flow->works);
@@ -311,6 +311,17 @@ void flow_load(struct flow *flow, const struct profile *profile, const struct pr
     flow_link(flow);
     flow->has_delays &= !process_is_light(profile, process); /* There they may come from rebuilding. */
     flow_describe(flow);
+}
+
+void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
+               int64_t most_work)
+{
+    load(flow, profile, process, most_work, false);
+}
+
+void flow_load_for_loops(struct flow *flow, const struct profile *profile, const struct process *process)
+{
+    load(flow, profile, process, EXCERPT_WHOLE, true);
 }
 
 void flow_note_loss(const struct flow *flow, struct report *report)

@@ -112,6 +112,8 @@ struct flow {
 /* Honours the profile's filter. For `most_work`, see excerpt_choose. */
 void flow_load(struct flow *flow, const struct profile *profile, const struct process *process,
                int64_t most_work);
+/* All of it, but a replay that was timed as a whole stays one piece of work. */
+void flow_load_for_loops(struct flow *flow, const struct profile *profile, const struct process *process);
 void flow_free(struct flow *flow);
 /* Warns if it was cut short. */
 void flow_note_loss(const struct flow *flow, struct report *report);

@@ -29,6 +29,7 @@ struct node {
 
 struct graph {
     VEC(struct node) nodes;
+    size_t named; /* The kernel with the highest name. */
     double ns;
 };
 
@@ -139,6 +140,7 @@ struct listing {
     struct rebuild *rebuild;
     const struct process *process;
     struct graph graph;
+    int64_t highest_name;
 };
 
 static void list_node(void *context, enum row_kind kind, const void *row)
@@ -146,6 +148,11 @@ static void list_node(void *context, enum row_kind kind, const void *row)
     struct listing *listing = context;
     const struct rebuild_sink *sink = &listing->rebuild->sink;
     double ns = (double)max64(estimate_row_ns(listing->process, kind, row), 0);
+    int64_t name = kind == ROW_KERNEL ? ((const struct kernel_row *)row)->name : 0;
+    if (name > listing->highest_name) {
+        listing->highest_name = name;
+        listing->graph.named = listing->graph.nodes.count;
+    }
     vec_push(&listing->graph.nodes, (struct node){sink->shape_of(sink->context, kind, row), ns});
     listing->graph.ns += ns;
 }
@@ -167,6 +174,11 @@ static const struct graph *graph_of(struct rebuild *rebuild, const struct proces
  * the first node, and the others take none. */
 static void hold_replay(struct rebuild *rebuild, const struct graph *graph, struct placed_work replay)
 {
+    if (rebuild->sink.wants_no_nodes) {
+        replay.shape = graph->nodes.count ? graph->nodes.at[graph->named].shape : replay.shape;
+        rebuild_pass(rebuild, replay);
+        return;
+    }
     double scale = graph->ns > 0 ? (double)(replay.end - replay.start) / graph->ns : 0, done = 0;
     if (!(graph->ns > 0))
         rebuild_pass(rebuild, replay);

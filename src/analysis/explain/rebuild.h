@@ -21,6 +21,7 @@ struct rebuild_sink {
     /* In the order of their starts. */
     void (*take)(void *context, const struct placed_work *work);
     void *context;
+    bool wants_no_nodes; /* A replay then comes whole, in the shape of its kernel with the highest name. */
 };
 
 struct rebuild *rebuild_new(struct rebuild_sink sink);

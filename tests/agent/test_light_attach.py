@@ -79,7 +79,7 @@ def test_threads_whose_copies_overlap_are_timed_and_left_whole():
 
 
 def test_a_thread_that_is_in_a_timed_call_keeps_its_events_until_it_returns():
-    steps = "until=go launch=k,1,3s copy=DtoH print=back until=look traces until=stop"
+    steps = "until=go launch=k,1,8s copy=DtoH print=back until=look traces until=stop"
     with target(steps) as job:
         with Beside("attach", job.pid, "--light", "-d", "0", "-o", "profile") as command:
             command.await_saying("recording process")

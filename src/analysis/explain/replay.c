@@ -16,7 +16,10 @@ struct playing {
     const struct flow *flow;
     const struct window *window;
     const struct change *change;
-    uint32_t next_call, next_work; /* Those before these have been played. */
+    /* From `first` up to `next` they have been played. Earlier ones keep their real times. */
+    uint32_t first_call, first_work, next_call, next_work;
+    int64_t resumed;  /* The end of the last unrecorded time. */
+    int64_t real_end; /* Of the work so far. */
 };
 
 static struct replay_page *page_of(const replay_pages *pages, uint32_t index)
@@ -97,14 +100,14 @@ static struct call_cost changed_cost(const struct playing *playing, uint32_t cal
 /* NULL if it has not been played. */
 static const struct played_call *played_call(const struct playing *playing, uint32_t call)
 {
-    if (call < playing->window->first_call || call >= playing->next_call)
+    if (call < playing->first_call || call >= playing->next_call)
         return NULL;
     return (const struct played_call *)page_of(&playing->replay->calls, call)->times + call % PAGE_ITEMS;
 }
 
 static int64_t work_end(const struct playing *playing, uint32_t work)
 {
-    if (work < playing->window->first_work || work >= playing->next_work)
+    if (work < playing->first_work || work >= playing->next_work)
         return flow_work(playing->flow, work).end;
     return ((const int64_t *)page_of(&playing->replay->works, work)->times)[work % PAGE_ITEMS];
 }
@@ -126,7 +129,10 @@ static void play_call(struct playing *playing, struct call call)
 {
     uint32_t index = playing->next_call;
     struct call_cost real = real_cost(playing->flow, call), cost = changed_cost(playing, index, real);
-    int64_t start = call.after == NO_INDEX ? call.start : call_end(playing, call.after) + cost.gap;
+    int64_t start = call.start - (real.gap - cost.gap);
+    if (call.after != NO_INDEX)
+        start -= flow_call(playing->flow, call.after).end - call_end(playing, call.after);
+    start = max64(start, playing->resumed);
     struct played_call *played = open_page(playing, &playing->replay->calls, index, sizeof *played);
     played[index % PAGE_ITEMS] =
         (struct played_call){start, cost.own, real.own - cost.own, call.start, real.waits};
@@ -175,22 +181,54 @@ static int64_t play_work(struct playing *playing, struct work work)
     return ends[index % PAGE_ITEMS] = start + cost.delay + cost.duration;
 }
 
-HOT_PATH int64_t replay_end(struct replay *replay, const struct flow *flow, const struct window *window,
-                            const struct change *change)
+static bool next_call_begins_by(const struct playing *playing, int64_t time)
+{
+    return playing->next_call < playing->window->end_call &&
+           flow_call(playing->flow, playing->next_call).start <= time;
+}
+
+/* Plays the work that began before `until`, and returns how much sooner the last of it ends. Nothing is known
+ * of unrecorded time, so each stretch between two such starts from its real times: neither a host that has
+ * run ahead nor a GPU that has fallen behind carries over. */
+HOT_PATH static int64_t play_stretch(struct playing *playing, int64_t until)
+{
+    int64_t end = 0, real_end = 0;
+    playing->first_call = playing->next_call;
+    playing->first_work = playing->next_work;
+    while (playing->next_work < playing->window->end_work) {
+        struct work work = flow_work(playing->flow, playing->next_work);
+        if (work.start >= until)
+            break;
+        while (next_call_begins_by(playing, work.start))
+            play_call(playing, flow_call(playing->flow, playing->next_call));
+        end = max64(end, play_work(playing, work));
+        real_end = max64(real_end, work.end);
+    }
+    while (next_call_begins_by(playing, until - 1))
+        playing->next_call++;
+    playing->resumed = until;
+    playing->real_end = max64(playing->real_end, real_end);
+    return real_end - end;
+}
+
+int64_t replay_end(struct replay *replay, const struct flow *flow, const struct window *window,
+                   const struct change *change)
 {
     if (!replay->works.count)
         list_pages(replay, flow);
-    struct playing playing = {replay, flow, window, change, window->first_call, window->first_work};
-    int64_t end = window->from;
-    while (playing.next_work < window->end_work) {
-        struct work work = flow_work(flow, playing.next_work);
-        while (playing.next_call < window->end_call && flow_call(flow, playing.next_call).start <= work.start)
-            play_call(&playing, flow_call(flow, playing.next_call));
-        end = max64(end, play_work(&playing, work));
-    }
+    struct playing playing = {replay,
+                              flow,
+                              window,
+                              change,
+                              .next_call = window->first_call,
+                              .next_work = window->first_work,
+                              .real_end = window->from};
+    int64_t sooner = 0;
+    for (size_t i = 0; i <= flow->unrecorded.count; i++)
+        sooner += play_stretch(&playing, i < flow->unrecorded.count ? flow->unrecorded.at[i].end : INT64_MAX);
     drop_pages(&replay->calls, NO_INDEX, NO_INDEX);
     drop_pages(&replay->works, NO_INDEX, NO_INDEX);
-    return end;
+    return playing.real_end - sooner;
 }
 
 void replay_free(struct replay *replay)

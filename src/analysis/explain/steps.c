@@ -12,6 +12,7 @@
 #define SETTLED_STEPS 3
 #define EARLY_STEPS 5
 #define EARLY_PARTS 10 /* Of the work of a recording that is read in parts. */
+#define STALL_PARTS 20 /* Of the time that is read of it. */
 /* What follows the loop is a phase of its own if it holds one part in this many of the work. */
 #define SEQUEL_PARTS 5
 
@@ -195,17 +196,37 @@ static size_t after_early_pause(const struct steps *steps, size_t warm_up)
     return warm_up;
 }
 
-/* Code that is loaded only at the start of an excerpt would be taken to stand for a third of the run. */
-static size_t after_early_loading(const struct steps *steps, size_t warm_up)
+/* A torn step holds pieces of two, and the first part may end within warm-up. */
+static bool stalls(const struct steps *steps, size_t step, int64_t span_ns)
+{
+    int64_t usual_ns = steps->slow_ns + (steps_flags(steps, step) & STEP_TORN ? steps->median_ns : 0);
+    return flow_recorded_ns(steps->flow, steps_at(steps, step).start, steps_own_end(steps, step)) - usual_ns >
+           span_ns / STALL_PARTS;
+}
+
+static bool is_early(const struct steps *steps, size_t step)
 {
     const struct excerpt *excerpt = &steps->flow->excerpt;
-    size_t after = excerpt_is_whole(excerpt) ? 0 : steps_count(steps);
-    while (after > warm_up && (steps_flags(steps, after - 1) & (STEP_LOADS | STEP_TORN)) != STEP_LOADS)
-        after--;
-    bool is_early = after > warm_up && after < steps_count(steps) &&
-                    steps_at(steps, after).start < excerpt->parts[0].end &&
-                    (int64_t)steps_at(steps, after).work * EARLY_PARTS < excerpt->all_work;
-    return is_early ? after : warm_up;
+    return steps_at(steps, step).start < excerpt->parts[0].end &&
+           (int64_t)steps_at(steps, step).work * EARLY_PARTS < excerpt->all_work;
+}
+
+/* Loading or a stall that comes only at the start of an excerpt would be taken to stand for a third of the
+ * run. */
+static size_t after_early_trouble(const struct steps *steps, size_t warm_up)
+{
+    size_t count = steps_count(steps), loaded = count, stalled = count;
+    if (excerpt_is_whole(&steps->flow->excerpt))
+        return warm_up;
+    while (loaded > warm_up && (steps_flags(steps, loaded - 1) & (STEP_LOADS | STEP_TORN)) != STEP_LOADS)
+        loaded--;
+    if (loaded < count && is_early(steps, loaded))
+        warm_up = loaded;
+    int64_t span_ns =
+        flow_recorded_ns(steps->flow, steps_at(steps, warm_up).start, steps_at(steps, count).start);
+    while (stalled > warm_up && !stalls(steps, stalled - 1, span_ns))
+        stalled--;
+    return stalled > warm_up && stalled <= count / 2 && is_early(steps, stalled - 1) ? stalled : warm_up;
 }
 
 static void set_apart(struct steps *steps)
@@ -219,7 +240,7 @@ static void set_apart(struct steps *steps)
         if (steps_is_slow(steps, i) && (i < EARLY_STEPS || i < leading || steps_flags(steps, i) & STEP_LOADS))
             settled = i + 1;
     steps->warm_up =
-        after_early_loading(steps, after_early_pause(steps, settled <= limit ? settled : leading));
+        after_early_trouble(steps, after_early_pause(steps, settled <= limit ? settled : leading));
     find_usual(steps);
     for (size_t i = steps->warm_up; i < steps_count(steps); i++)
         steps->slow += steps_is_slow(steps, i);
@@ -233,6 +254,14 @@ static double busy_ns(const struct flow *flow, size_t first, size_t end)
     return total;
 }
 
+/* Then the work that an excerpt leaves out is taken to be the loop's. */
+static bool runs_into_last_gap(const struct steps *steps)
+{
+    const struct excerpt *excerpt = &steps->flow->excerpt;
+    return !excerpt_is_whole(excerpt) && steps_at(steps, steps_count(steps)).start + steps->slow_ns >
+                                             excerpt->parts[excerpt->count - 2].end;
+}
+
 static void narrow_window(struct steps *steps, const struct flow *flow)
 {
     struct step first = steps_at(steps, steps->warm_up), end = steps_at(steps, steps_count(steps));
@@ -240,7 +269,8 @@ static void narrow_window(struct steps *steps, const struct flow *flow)
     window->first_call = first.call;
     window->first_work = first.work;
     window->from = first.start;
-    if ((flow->works.count - end.work) * SEQUEL_PARTS < flow->works.count - first.work ||
+    int64_t all_work = runs_into_last_gap(steps) ? flow->excerpt.all_work : flow->works.count;
+    if ((int64_t)(flow->works.count - end.work) * SEQUEL_PARTS < all_work - first.work ||
         busy_ns(flow, end.work, flow->works.count) * SEQUEL_PARTS <
             busy_ns(flow, first.work, flow->works.count)) {
         window->end_call = end.call;

@@ -232,6 +232,18 @@ def test_a_server_without_requests_is_not_blamed_for_waits_or_new_shapes():
     assert (explained["idle"][0]["cause"], explained["steps"][0]["slow_steps"]) == ("host", 0)
 
 
+def test_start_up_is_unknown_unless_all_of_it_is_seen():
+    def start_up(*words):
+        return json.loads(warpspy("report", "--format", "json", *words).stdout)["outline"][0]["start_up_ns"]
+
+    vit = FIXTURES / "libraries/vit.wspy"
+    assert start_up(vit, "--to", "25s") == start_up(vit) > 24e9
+    assert start_up(vit, "--from", "25s") is None
+    steps = scripted("launch=a sync sleep=20ms start repeat=20 { launch=a launch=b sync }")
+    warpspy("run", "-o", "late", "--profile-from-start", "off", *steps, env=standin())
+    assert report("late")["outline"][0]["steps"] and start_up("late") is None
+
+
 def test_the_summary_of_a_long_recording_takes_early_compiling_for_warm_up():
     """That server loads code for each of its five lengths before it serves."""
     server = FIXTURES / "sampled/stalled-server.wspy"

@@ -149,12 +149,16 @@ static char *describe_loop(const struct outline *outline)
     return line;
 }
 
-static int64_t start_up_ns(const struct loop_time *loop)
+/* UNKNOWN unless all of it was seen. */
+static int64_t start_up_ns(const struct outline *outline)
 {
+    const struct loop_time *loop = main_loop(outline);
+    const struct filter *filter = filter_of(outline->profile);
     if (!loop || !loop->process || process_was_joined_late(loop->process))
         return UNKNOWN;
-    return loop->start - loop->process->first_time -
-           gaps_ns(&loop->process->gaps, loop->process->first_time, loop->start);
+    int64_t first = loop->process->first_time;
+    bool is_cut = filter && filter->to && filter->from > first;
+    return is_cut || gaps_ns(&loop->process->gaps, first, loop->start) ? UNKNOWN : loop->start - first;
 }
 
 bool outline_has_steps(const struct outline *outline)
@@ -176,8 +180,8 @@ void outline_add_headlines(const struct outline *outline, struct report *report)
     if (finding)
         vec_push(&report->headlines, must_asprintf("First finding: %s", finding));
     free(finding);
-    if (start_up_ns(loop) > 0) {
-        line = must_asprintf("Start-up took %s", units_ns(start_up_ns(loop)).text);
+    if (loop && start_up_ns(outline) > 0) {
+        line = must_asprintf("Start-up took %s", units_ns(start_up_ns(outline)).text);
         if (loop->warm_up)
             append(&line, ", ",
                    must_asprintf("with %s warm-up %s%s", units_count(loop->warm_up).text, loop->kind,
@@ -253,7 +257,7 @@ static void put_outline(const struct outline *outline, struct table *table)
     table_int(table, loop->median_ns);
     table_real(table, loop->busy_share);
     table_int(table, tables_is_estimated(loop));
-    table_int(table, start_up_ns(main_loop(outline)));
+    table_int(table, start_up_ns(outline));
     table_int(table, loop->warm_up);
     table_int(table, outline->peak_bytes);
     table_text(table, ending);

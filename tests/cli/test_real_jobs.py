@@ -234,7 +234,7 @@ def test_a_server_without_requests_is_not_blamed_for_waits_or_new_shapes():
 
 def test_start_up_is_unknown_unless_all_of_it_is_seen():
     def start_up(*words):
-        return json.loads(warpspy("report", "--format", "json", *words).stdout)["outline"][0]["start_up_ns"]
+        return report(*words)["outline"][0]["start_up_ns"]
 
     vit = FIXTURES / "libraries/vit.wspy"
     assert start_up(vit, "--to", "25s") == start_up(vit) > 24e9

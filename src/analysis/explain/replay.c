@@ -18,8 +18,7 @@ struct playing {
     const struct change *change;
     /* From `first` up to `next` they have been played. Earlier ones keep their real times. */
     uint32_t first_call, first_work, next_call, next_work;
-    int64_t resumed;  /* The end of the last unrecorded time. */
-    int64_t real_end; /* Of the work so far. */
+    int64_t resumed; /* The end of the last unrecorded time. */
 };
 
 static struct replay_page *page_of(const replay_pages *pages, uint32_t index)
@@ -207,7 +206,7 @@ HOT_PATH static int64_t play_stretch(struct playing *playing, int64_t until)
     while (next_call_begins_by(playing, until - 1))
         playing->next_call++;
     playing->resumed = until;
-    playing->real_end = max64(playing->real_end, real_end);
+    playing->replay->real_end = max64(playing->replay->real_end, real_end);
     return real_end - end;
 }
 
@@ -216,19 +215,15 @@ int64_t replay_end(struct replay *replay, const struct flow *flow, const struct 
 {
     if (!replay->works.count)
         list_pages(replay, flow);
-    struct playing playing = {replay,
-                              flow,
-                              window,
-                              change,
-                              .next_call = window->first_call,
-                              .next_work = window->first_work,
-                              .real_end = window->from};
+    struct playing playing = {
+        replay, flow, window, change, .next_call = window->first_call, .next_work = window->first_work};
+    replay->real_end = window->from;
     int64_t sooner = 0;
     for (size_t i = 0; i <= flow->unrecorded.count; i++)
         sooner += play_stretch(&playing, i < flow->unrecorded.count ? flow->unrecorded.at[i].end : INT64_MAX);
     drop_pages(&replay->calls, NO_INDEX, NO_INDEX);
     drop_pages(&replay->works, NO_INDEX, NO_INDEX);
-    return playing.real_end - sooner;
+    return replay->real_end - sooner;
 }
 
 void replay_free(struct replay *replay)

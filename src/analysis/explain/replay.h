@@ -49,6 +49,7 @@ typedef VEC(struct replay_page) replay_pages;
 /* What the replays of one flow share. Zero-initialise it. */
 struct replay {
     replay_pages calls, works;
+    int64_t real_end; /* When the work of the latest one really ended. */
 };
 
 /* When the window's last work would end. `change` may be NULL. */

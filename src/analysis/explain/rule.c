@@ -42,12 +42,14 @@ static void replay_side(void *context, UNUSED size_t worker, size_t unchanged)
     struct comparison *comparison = context;
     struct inquiry *inquiry = comparison->inquiry;
     struct change untraced = {tracing_cost_remove, .also = unchanged ? NULL : comparison->change};
-    struct replay own = {0};
-    if (unchanged)
+    if (unchanged) {
+        struct replay own = {0};
         inquiry->untraced_end = replay_end(&own, inquiry->flow, &inquiry->window, &untraced);
-    else
+        inquiry->real_end = own.real_end;
+        replay_free(&own);
+    } else {
         comparison->changed_end = replay_end(&inquiry->replay, inquiry->flow, &inquiry->window, &untraced);
-    replay_free(&own);
+    }
 }
 
 int64_t inquiry_saving(struct inquiry *inquiry, const struct change *change)
@@ -73,9 +75,6 @@ int64_t inquiry_tracing_ns(struct inquiry *inquiry)
         return 0;
     if (inquiry->untraced_end == UNKNOWN)
         replay_side(&(struct comparison){inquiry}, 0, true);
-    if (!inquiry->real_end)
-        for (uint32_t i = inquiry->window.first_work; i < inquiry->window.end_work; i++)
-            inquiry->real_end = max64(inquiry->real_end, flow_work(inquiry->flow, i).end);
     return max64(0, inquiry->real_end - inquiry->untraced_end);
 }
 

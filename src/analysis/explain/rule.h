@@ -88,7 +88,7 @@ struct inquiry {
     step_marks compiling;        /* Empty if none does. */
     bool holds_trials;           /* Most steps compile, so the window's kernels may be a tuner's trials. */
     struct replay replay;
-    int64_t real_end; /* Of the window's last work; 0 until asked for. */
+    int64_t real_end; /* Of the window's last work; found with `untraced_end`. */
     int64_t
         untraced_end; /* Of the window, in a replay without the cost of tracing; UNKNOWN until asked for. */
 };
